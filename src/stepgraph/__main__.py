@@ -1,0 +1,3 @@
+from stepgraph.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Steps, procedures, data sets and the pools made from them."""

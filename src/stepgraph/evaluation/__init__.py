@@ -1,0 +1,1 @@
+"""One evaluator for every model, and the trivial predictors beside it."""

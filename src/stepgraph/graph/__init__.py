@@ -1,0 +1,1 @@
+"""Graph algorithms: targets, decoding and schedules."""

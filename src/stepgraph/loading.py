@@ -1,0 +1,37 @@
+"""Choosing what stands behind a planner: an exported graph, a PyTorch network, or either with a vision encoder."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from stepgraph.data.records import Step
+from stepgraph.errors import has_extra, require_extra
+from stepgraph.runtime.folder import find_model, read_config
+from stepgraph.runtime.scoring import Scorer
+
+
+def load_scorer(model: str | Path | None, device: str | None) -> Scorer:
+    folder = find_model(model)
+    config = read_config(folder)
+    require_extra("torch", f"The model in {folder}")
+    from stepgraph.models.store import load_torch_scorer
+
+    return load_torch_scorer(folder, config, device)
+
+
+def scorer_for(scorer: Scorer, goal: str, steps: Sequence[Step], notes: list[str]) -> Scorer:
+    """The scorer that can read these steps. Adds to `notes` what the user should know about the choice."""
+    if scorer.sees_pictures or not any(step.image for step in steps):
+        return scorer
+    if all(step.text for step in steps) and not has_extra("torch"):
+        notes.append("The plan rests on the text alone: looking at pictures needs the `torch` extra.")
+        return scorer
+    require_extra("torch", "A step with a picture and no text")
+    return _with_pictures(scorer)
+
+
+@lru_cache(maxsize=2)
+def _with_pictures(scorer: Scorer) -> Scorer:
+    from stepgraph.models.pictures import PictureScorer
+
+    return PictureScorer(scorer)

@@ -1,0 +1,1 @@
+"""Plans as text, diagrams and pages."""

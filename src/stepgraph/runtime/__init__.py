@@ -1,0 +1,1 @@
+"""Model folders, and running exported models without PyTorch."""

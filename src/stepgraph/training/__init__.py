@@ -1,0 +1,1 @@
+"""One trainer, and the objectives and recipes that it runs."""
