@@ -34,9 +34,7 @@ class WordScorer:
         return np.array([0.9 if long_words(text) & long_words(goal) else 0.1 for text in texts])
 
     def relevance(self, problems):
-        return [
-            Relevance(self.relevance_from(p.goal, [step.text for step in p.steps], None)) for p in problems
-        ]
+        return [Relevance(self.relevance_from(p.goal, [step.text for step in p.steps], None)) for p in problems]
 
     def dependencies(self, problems):
         return [self._dependencies(problem) for problem in problems]

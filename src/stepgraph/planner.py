@@ -122,9 +122,7 @@ class Planner:
         else:
             given = _read_pool(request.steps, select=request.select)
             # Sorting by content is what makes the input's order irrelevant, down to the rounding of the scores.
-            indices = (
-                range(len(given)) if ordered else sorted(range(len(given)), key=lambda i: given[i].content)
-            )
+            indices = range(len(given)) if ordered else sorted(range(len(given)), key=lambda i: given[i].content)
             steps = [given[index] for index in indices]
         facts = resolve(known, steps, indices, ordered=ordered)
         scorer = scorer_for(self.scorer, request.goal, steps, notes)
@@ -172,9 +170,7 @@ def _finish(jobs: list[_Job]) -> list[Plan]:
         for job in mine:
             _choose(job)
         filled = [job for job in mine if job.chosen]
-        problems = [
-            Problem(job.request.goal, [job.steps[i] for i in job.chosen], job.ordered) for job in filled
-        ]
+        problems = [Problem(job.request.goal, [job.steps[i] for i in job.chosen], job.ordered) for job in filled]
         found = dict(zip(map(id, filled), scorer.dependencies(problems) if problems else [], strict=True))
         plans |= {id(job): _assemble(job, found.get(id(job))) for job in mine}
     return [plans[id(job)] for job in jobs]
@@ -183,9 +179,7 @@ def _finish(jobs: list[_Job]) -> list[Plan]:
 def _choose(job: _Job) -> None:
     assert job.relevance is not None
     scores, facts = job.relevance.scores, job.facts
-    likely = (
-        np.flatnonzero(scores >= job.scorer.decoding.relevance) if job.request.select else range(len(scores))
-    )
+    likely = np.flatnonzero(scores >= job.scorer.decoding.relevance) if job.request.select else range(len(scores))
     wanted = (set(map(int, likely)) | facts.include) - facts.exclude
     best_first = sorted(wanted, key=lambda i: (i not in facts.include, -round(float(scores[i]), 4), i))
     if job.request.select and not job.ordered:
@@ -251,10 +245,7 @@ def _assemble(job: _Job, found: Dependencies | None) -> Plan:
                 **describe(step),
             )
         )
-    cut = [
-        f'Only the start of "{job.steps[job.chosen[i]].content[0][:40]}…" was read: it is long.'
-        for i in found.cut
-    ]
+    cut = [f'Only the start of "{job.steps[job.chosen[i]].content[0][:40]}…" was read: it is long.' for i in found.cut]
     return Plan(
         goal=goal,
         ordered=job.ordered,

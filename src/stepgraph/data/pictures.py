@@ -12,9 +12,7 @@ from stepgraph.errors import StepgraphError
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 
 
-def open_picture(
-    source: Path | IO[bytes], *, at_least: int | None = None, name: str | None = None
-) -> Image.Image:
+def open_picture(source: Path | IO[bytes], *, at_least: int | None = None, name: str | None = None) -> Image.Image:
     """`at_least` lets a large JPEG decode at a reduced size, with both sides no smaller than that."""
     name = name or str(source)
     too_large = f"{name} has more than {limits.PICTURE_PIXELS:,} pixels: scale it down."
@@ -37,9 +35,7 @@ def open_picture(
     except UnidentifiedImageError:
         raise StepgraphError(f"{name} is not a picture that can be read: save it as JPEG or PNG.") from None
     except (OSError, SyntaxError, ValueError) as error:
-        raise StepgraphError(
-            f"The picture {name} is damaged or unreadable ({error}): save it again."
-        ) from None
+        raise StepgraphError(f"The picture {name} is damaged or unreadable ({error}): save it again.") from None
     if picture.mode.startswith("I;16"):  # Pillow would clip 16-bit grey to white, not scale it.
         picture = picture.convert("I").point(lambda value: value / 257)
     if picture.has_transparency_data:

@@ -139,9 +139,7 @@ class Procedure(BaseModel):
                     f"from 0 to {len(self.steps) - 1}"
                 )
         if self.edges and (cycle := find_cycle(self.edges)):
-            raise ValueError(
-                f"the edges form the cycle {' -> '.join(map(str, cycle))}, so remove one of them"
-            )
+            raise ValueError(f"the edges form the cycle {' -> '.join(map(str, cycle))}, so remove one of them")
         return self
 
     @property

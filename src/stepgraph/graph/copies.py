@@ -15,9 +15,7 @@ def wording(text: str) -> tuple[str, ...]:
     return tuple(word for word in words if word not in _FILLERS) or (text,)
 
 
-def find_copies(
-    steps: Sequence[Step], best_first: Sequence[int], vectors: Mapping[int, Floats]
-) -> dict[int, int]:
+def find_copies(steps: Sequence[Step], best_first: Sequence[int], vectors: Mapping[int, Floats]) -> dict[int, int]:
     """For each of `best_first` that repeats an earlier one, the position of that one."""
     first: dict[object, int] = {}
     originals = {i: first.setdefault((wording(steps[i].text or ""), steps[i].image), i) for i in best_first}

@@ -50,9 +50,7 @@ def resolve(known: Known, steps: Sequence[Step], indices: Sequence[int], *, orde
     if both := include & exclude:
         raise StepgraphError(f"{label(min(both))} is both needed and excluded: drop one of the two.")
     if cycle := find_cycle(edges):
-        raise StepgraphError(
-            f"The edges form the cycle {' -> '.join(map(label, cycle))}: remove one of them."
-        )
+        raise StepgraphError(f"The edges form the cycle {' -> '.join(map(label, cycle))}: remove one of them.")
     if ordered and (backward := [edge for edge in edges if edge[0] > edge[1]]):
         a, b = backward[0]
         raise StepgraphError(
@@ -73,9 +71,7 @@ def _find(name: Name, steps: Sequence[Step], indices: Sequence[int]) -> int:
     if isinstance(name, str):
         wanted = " ".join(name.casefold().split()).rstrip(".")
         matches = [position for position, step in enumerate(steps) if step.id == name] or [
-            position
-            for position, step in enumerate(steps)
-            if step.content[0].casefold().rstrip(".") == wanted
+            position for position, step in enumerate(steps) if step.content[0].casefold().rstrip(".") == wanted
         ]
     else:
         matches = [indices.index(name)] if name in indices else []

@@ -92,9 +92,7 @@ def read_weights(folder: Path, config: ModelConfig) -> dict[str, NDArray[Any]]:
 
 
 def damaged(folder: Path, cause: str) -> StepgraphError:
-    return StepgraphError(
-        f"The model in {folder} is damaged ({cause}): restore it from a copy, or train it again."
-    )
+    return StepgraphError(f"The model in {folder} is damaged ({cause}): restore it from a copy, or train it again.")
 
 
 @contextmanager

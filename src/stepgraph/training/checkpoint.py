@@ -33,9 +33,7 @@ class Checkpoint:
         if not finished:
             tensors |= {f"best/{name}": value for name, value in self.best.items()}
             for number, moments in self.optimiser.state_dict()["state"].items():
-                tensors |= {
-                    f"optimiser/{number}.{name}": value.cpu().contiguous() for name, value in moments.items()
-                }
+                tensors |= {f"optimiser/{number}.{name}": value.cpu().contiguous() for name, value in moments.items()}
         write_file(self.path, save(tensors, {"progress": json.dumps(progress)}), overwrite=True)
 
     def restore(self) -> dict[str, Any] | None:

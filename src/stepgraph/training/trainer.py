@@ -82,9 +82,7 @@ def fit(
     network = objective.network
     on_cpu = next(network.parameters()).device.type == "cpu"
     processes = PartialState(cpu=on_cpu)
-    optimiser = torch.optim.AdamW(
-        objective.parameter_groups(), weight_decay=schedule.weight_decay, fused=True
-    )
+    optimiser = torch.optim.AdamW(objective.parameter_groups(), weight_decay=schedule.weight_decay, fused=True)
     rates = [group["lr"] for group in optimiser.param_groups]
     checkpoint = Checkpoint(work if work is None else work / "checkpoint.safetensors", network, optimiser)
     stored = checkpoint.restore() or {"position": {}, "curves": []}
@@ -100,9 +98,7 @@ def fit(
             checkpoint.save(
                 {"position": asdict(at), "curves": curves, "sums": sums}, finished=at.epoch == schedule.epochs
             )
-            write_file(
-                work / "curves.jsonl", "".join(json.dumps(row) + "\n" for row in curves), overwrite=True
-            )
+            write_file(work / "curves.jsonl", "".join(json.dumps(row) + "\n" for row in curves), overwrite=True)
         saved_at = time.monotonic()
 
     while at.epoch < schedule.epochs:
@@ -169,9 +165,7 @@ def _backward(
             terms = objective.losses(pieces[number], at.epoch)
         total = torch.stack(list(terms.values())).sum()
         if not torch.isfinite(total):
-            raise StepgraphError(
-                f"The loss became {total.item()} in epoch {at.epoch + 1}: lower the learning rate."
-            )
+            raise StepgraphError(f"The loss became {total.item()} in epoch {at.epoch + 1}: lower the learning rate.")
         (total * weight).backward()
         yield from ((term, value.item()) for term, value in terms.items())
 
@@ -180,14 +174,10 @@ def _step(optimiser: torch.optim.Optimizer, schedule: Schedule, processes: Parti
     parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     if processes.num_processes > 1:
         # A parameter that no process used must keep no gradient, or AdamW would decay it where one process does not.
-        used = reduce(
-            torch.tensor([p.grad is not None for p in parameters], device=parameters[0].device).int(), "sum"
-        )
+        used = reduce(torch.tensor([p.grad is not None for p in parameters], device=parameters[0].device).int(), "sum")
         shared = [parameter for parameter, count in zip(parameters, used.tolist(), strict=True) if count]
         flat = torch.cat([(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in shared])
-        for parameter, part in zip(
-            shared, reduce(flat, "sum").split([p.numel() for p in shared]), strict=True
-        ):
+        for parameter, part in zip(shared, reduce(flat, "sum").split([p.numel() for p in shared]), strict=True):
             parameter.grad = part.view_as(parameter)
     if schedule.clip:
         nn.utils.clip_grad_norm_(parameters, schedule.clip, foreach=True)
