@@ -41,6 +41,8 @@ class Scores:
     attention: StepAttention | None = None
     ranks_only: bool = False
     """True for a model that fills row 0 alone."""
+    own_pairs_only: bool = False
+    """True where pairs were scored only among each goal's own steps, which is too little for the flow scores."""
 
 
 @runtime_checkable
