@@ -6,10 +6,13 @@ from typing import Annotated
 
 import typer
 
-from stepgraph.errors import require_extra
+from stepgraph.errors import StepgraphError, require_extra
 from stepgraph.progress import log, track
 
 data = typer.Typer(help="Import, check, describe and label data sets.", no_args_is_help=True, rich_markup_mode=None)
+
+SHOWN = 20
+"""Rejected records that are named one by one."""
 
 Data = Annotated[Path, typer.Argument(help="A JSON Lines file, or a folder with one for each split.")]
 Force = Annotated[bool, typer.Option("--force", help="Overwrite the output.")]
@@ -18,6 +21,109 @@ Force = Annotated[bool, typer.Option("--force", help="Overwrite the output.")]
 class Source(StrEnum):
     detector = "detector"
     heuristic = "heuristic"
+
+
+class Layout(StrEnum):
+    visualhow = "visualhow"
+    proscript = "proscript"
+    complextasks = "complextasks"
+    wikihow = "wikihow"
+    myfixit = "myfixit"
+
+
+@data.command("import")
+def import_command(
+    layout: Annotated[Layout, typer.Argument(help="The published data set.")],
+    sources: Annotated[list[Path], typer.Argument(help="Its files or, for VisualHow, its folder.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the splits, or one .jsonl[.gz] file.")],
+    images: Annotated[Path | None, typer.Option(help="VisualHow's pictures. [default: SOURCE/images]")] = None,
+    image_table: Annotated[Path | None, typer.Option(help="A CSV file of VisualHow addresses and their files.")] = None,
+    force: Force = False,
+) -> None:
+    """Convert a published data set to stepgraph's records. A record that cannot be converted is named."""
+    from stepgraph.data.datasets import write_procedures
+    from stepgraph.data.importers import graphs, guides
+    from stepgraph.data.importers.common import collect
+    from stepgraph.data.importers.visualhow import visualhow
+    from stepgraph.data.splits import is_data_file
+    from stepgraph.files import refuse_existing
+
+    read = {
+        Layout.visualhow: lambda path: visualhow(path, images, image_table),
+        Layout.proscript: graphs.proscript,
+        Layout.complextasks: graphs.complextasks,
+        Layout.wikihow: guides.wikihow,
+        Layout.myfixit: guides.myfixit,
+    }[layout]
+    imported = collect(record for source in sources for record in read(source))
+    if not imported.splits:
+        cause = f" ({imported.rejected[0].rstrip('.')})" if imported.rejected else ""
+        raise StepgraphError(f"{sources[0]} holds no {layout} record that can be read{cause}: check the format.")
+    targets = {output / f"{split}.jsonl.gz": records for split, records in imported.splits.items()}
+    if is_data_file(output):
+        if len(targets) > 1:
+            raise StepgraphError(f"The data has the splits {', '.join(imported.splits)}: name a folder, not {output}.")
+        targets = {output: records for records in targets.values()}
+    for target in () if force else targets:
+        refuse_existing(target)
+    for problem in imported.rejected[:SHOWN]:
+        log.warning("Left out %s", problem)
+    if len(imported.rejected) > SHOWN:
+        log.warning("Left out %s more records.", f"{len(imported.rejected) - SHOWN:,}")
+    for target, records in targets.items():
+        log.info("Wrote %s records to %s.", f"{write_procedures(target, records, overwrite=force):,}", target)
+
+
+@data.command("check")
+def check_command(
+    data: Annotated[list[Path], typer.Argument(help="JSON Lines files, one for each split, or their folder.")],
+) -> None:
+    """Name bad records, missing pictures, duplicates and leaks between splits. A fault sets exit status 2."""
+    from stepgraph.data.check import check
+
+    faults = warnings = 0
+    for finding in check(*data):
+        faults, warnings = faults + finding.fault, warnings + (not finding.fault)
+        line = finding.message if finding.fault else f"Warning: {finding.message}"
+        typer.echo("".join(letter if letter.isprintable() else " " for letter in line))
+    typer.echo(f"Faults: {faults:,}. Warnings: {warnings:,}.")
+    if faults:
+        raise typer.Exit(2)
+
+
+@data.command("stats")
+def stats_command(
+    data: Data,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Also save plots (.png, .svg, .pdf) or the figures (.json).")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Count procedures, graphs, categories, frequent words and parts of speech."""
+    require_extra("torch", "Describing a data set")
+    import json
+
+    from stepgraph.data.datasets import stream_procedures
+    from stepgraph.data.splits import split_files
+    from stepgraph.data.stats import Stats
+    from stepgraph.files import refuse_existing, write_file
+
+    if output and output.suffix.lower() not in (".png", ".svg", ".pdf", ".json"):
+        raise StepgraphError(f"Cannot tell the format of {output}: end its name in .png, .svg, .pdf or .json.")
+    if output and not force:
+        refuse_existing(output)
+    stats = Stats()
+    for file in split_files(data):
+        stats.add(file.name.partition(".jsonl")[0], track(stream_procedures(file), f"Reading {file.name}"))
+    if not stats.lengths:
+        raise StepgraphError(f"{data} holds no procedure: write one JSON record a line.")
+    if output and output.suffix.lower() == ".json":
+        write_file(output, json.dumps(stats.to_dict(), indent=2, ensure_ascii=False) + "\n", overwrite=force)
+    elif output:
+        from stepgraph.data.stats_plots import save_plots
+
+        save_plots(stats, output, overwrite=force)
+    typer.echo(stats.to_text())
 
 
 @data.command("ground")

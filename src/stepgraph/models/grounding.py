@@ -25,6 +25,8 @@ SHARE_OF_BEST = 0.5
 """A phrase keeps the boxes that score at least this share of its best one."""
 MOST_BOXES = 8
 """For one phrase."""
+LARGEST_BOX = 0.7
+"""A box over more of the picture than this says nothing of where to look. Vague phrases get such boxes."""
 
 
 class BoxSource(Protocol):
@@ -106,7 +108,7 @@ def choose_boxes(boxes: Floats, scores: Floats) -> list[Box]:
         )
         if area > 0 and all(part < 0.7 * area for part in shared):
             kept.append((left, top, right, bottom))
-    return kept[:MOST_BOXES]
+    return [box for box in kept[:MOST_BOXES] if (box[2] - box[0]) * (box[3] - box[1]) <= LARGEST_BOX]
 
 
 def ground_step(step: Step, source: BoxSource | None, *, replace: bool = False) -> Step:
