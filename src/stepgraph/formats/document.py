@@ -1,0 +1,113 @@
+"""One file on its way through a reader: its text, its pictures, and errors that name it."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from stepgraph import limits
+from stepgraph.data.records import Step
+from stepgraph.errors import StepgraphError, first_problem
+from stepgraph.formats.pictures import Pictures, beside
+
+MOST_LINES = 10 * limits.POOL_STEPS
+"""Lines, rows or elements in one file. A data set is streamed, so it may have more."""
+
+# Left to choose among all code pages, a detector misreads short Western text: "jalapeño" becomes "jalapeńo".
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+_FENCED = re.compile(r"\s*```\w* *\n(.*)\n```", re.DOTALL)
+
+
+def tidy(text: str) -> str:
+    """Text without what a reader cannot see: colour codes, doubled spaces, decomposed accents. Line breaks stay."""
+    lines = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).splitlines()
+    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+
+
+def one_line(text: str) -> str:
+    return tidy(text).replace("\n", " ")
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    content: bytes | str
+    pictures: Pictures = field(default_factory=Pictures)
+
+    def __post_init__(self) -> None:
+        if len(self.content) > limits.FILE_BYTES:
+            raise too_large(self.name)
+
+    @classmethod
+    def open(cls, path: Path) -> "Document":
+        """A file that the user named, which may in turn name pictures on the same machine."""
+        try:
+            size = path.stat().st_size  # A pipe has none.
+            if size > limits.FILE_BYTES:
+                raise too_large(str(path))
+            with path.open("rb") as stream:
+                return cls(str(path), stream.read((size or limits.FILE_BYTES) + 1), beside(path))
+        except OSError as error:
+            raise unreadable(str(path), error) from None
+
+    @property
+    def data(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else self.content.encode(errors="replace")
+
+    @cached_property
+    def text(self) -> str:
+        """With Unix line ends, and without a byte-order mark or a code fence around the whole."""
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(self.data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        if match is None:
+            raise self.error("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
+        text = str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        self.check_count(text.count("\n"), "lines")
+        fenced = text.count("```") == 2 and _FENCED.fullmatch(text.rstrip())
+        return "\n" + fenced[1] if fenced else text
+
+    def check_count(self, count: int, things: str) -> None:
+        if count > MOST_LINES:
+            raise self.error(f"there are more than {MOST_LINES:,} {things}: split the file")
+
+    def at(self, place: str) -> str:
+        return f"{self.name}, {place}" if place else self.name
+
+    def error(self, problem: str, place: str = "") -> StepgraphError:
+        """`problem` is a clause and its cure; `place` is such as "line 3"."""
+        return StepgraphError(f"{self.at(place)}: {problem}.")
+
+    def too_deep(self) -> StepgraphError:
+        return self.error(f"the content is nested more than {limits.NESTING} levels deep: flatten it")
+
+    def picture(self, reference: str | None, place: str, *, needed: bool = False) -> Path | None:
+        """The file behind a picture that the content names. A step with no text cannot do without it."""
+        path = self.pictures.find(reference, self.at(place), quiet=needed) if reference else None
+        if reference and needed and path is None:
+            raise self.error(f"the picture {reference[:80]!r} is not at hand: mend its path or add a text", place)
+        return path
+
+    def step(self, place: str, fields: dict[str, Any]) -> Step:
+        text = fields.get("text")
+        if isinstance(text, str) and len(text) > limits.TEXT_CHARACTERS:
+            raise self.error(f"the step is longer than {limits.TEXT_CHARACTERS:,} characters: split it", place)
+        try:
+            return Step.model_validate(fields)
+        except ValidationError as error:
+            raise self.error(first_problem(error), place) from None
+
+
+def too_large(name: str) -> StepgraphError:
+    return StepgraphError(f"{name} is larger than {limits.FILE_BYTES // 10**6} MB: split it.")
+
+
+def unreadable(name: str, error: OSError) -> StepgraphError:
+    if isinstance(error, FileNotFoundError):
+        return StepgraphError(f"{name} does not exist: check the name.")
+    return StepgraphError(f"Cannot read {name}: {(error.strerror or str(error)).lower()}.")

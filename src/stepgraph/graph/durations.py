@@ -1,0 +1,164 @@
+"""How long a step takes: from the user's figure, from its English text, or else by a guess that says so."""
+
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+UNITS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1 / 60),
+    **dict.fromkeys(("m", "mn", "min", "mins", "minute", "minutes", "minuten", "minutos", "minuti"), 1.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 60.0),
+    **dict.fromkeys(("d", "day", "days"), 1440.0),
+    **dict.fromkeys(("week", "weeks"), 10080.0),
+}
+"""Minutes in each unit."""
+GUESSED_WORK, GUESSED_WAIT, OVERNIGHT = 3.0, 15.0, 480.0
+
+_COUNTS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORDS: dict[str, float] = {
+    **{word: n for n, word in enumerate([*_COUNTS.split(), "seventeen", "eighteen", "nineteen"], 1)},
+    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
+    **{"a": 1, "an": 1, "another": 1, "half a": 0.5, "half an": 0.5, "a half": 0.5, "quarter of an": 0.25},
+    "three quarters of an": 0.75,
+}
+_VAGUE = {"a few": 3.0, "a couple of": 2.0, "a couple": 2.0, "several": 5.0}
+_SPELLED = "|".join(sorted({*_WORDS, *_VAGUE}, key=len, reverse=True))
+_AMOUNT = (
+    r"(?:\d{1,6}[ -])?\d{1,2}/[1-9]\d?|(?:\d{1,6} ?)?[¼½¾⅓⅔]|\d{1,3},\d{3}|\d{1,6}(?:[.,]\d{1,6})?|\.\d{1,6}"
+    rf"|(?:{_TENS.replace(' ', '|')})[ -](?:{'|'.join(_COUNTS.split()[:9])})\b|(?:{_SPELLED})\b"
+)
+_TIME = re.compile(
+    rf"(?<![\w.,/])(?:(?:{_AMOUNT}) ?(?:-|to|or) ?)??(?P<amount>{_AMOUNT})(?P<half> and a half)?"
+    rf"[ -]?(?:(?:more|further|additional|extra|full) )?(?P<unit>{'|'.join(sorted(UNITS, key=len, reverse=True))})"
+    r"(?![a-z/])(?P<rest> and a half\b|(?<=h)[0-5]\d\b(?! ?m))?|\bovernight\b"
+)
+_NOT_SPENT = re.compile(
+    r"\b(?:every|each|last|final|first|within|after|than|once|twice|times|per)(?: (?:about|the))? $"
+    r"|\b(?:store|stored|keep|keeps|kept|lasts?|freeze|frozen|refrigerated?)\b.*\bup to $|\b(?:keeps|lasts|will keep)\b.*$"
+)
+_NOT_SPENT_AFTER = re.compile(r" ?(?:ahead|in advance|ago|old|early|earlier|less|intervals?|increments?|bursts?)\b")
+_ALTERNATIVE = re.compile(r"\b(?:or|up to)\b|^ ?(?:-|to|\() ?$")
+_EACH_SIDE = re.compile(r"\.? (?:per|a|each|on each) side")
+_WAIT = (
+    r"bak(?:e|ing)(?! (?:sheet|tray|dish|pan|paper|powder|soda|tin))|roast|simmer|braise|stew|steam|boil|preheat"
+    r"|(?<!the )rest|rise|prove|proof|chill|cool|refrigerate|freeze|thaw|defrost|soak|marinate|steep|brew|infuse"
+    r"|ferment|dry|cure|harden|wait|let|leave|allow|stand|sit|set aside|charge|microwave"
+)
+_WORK = (
+    r"stir|whisk|knead|beat|mix|blend|fry|saut[eé]|sear|grill|chop|rub|massage|sand|scrub|hold|press|toss|roll|cook"
+    r"|brown|process|shake|polish|brush"
+)
+_VERB = re.compile(rf"\b(?:(?P<wait>{_WAIT})|{_WORK})\b")
+_STARTS_WAITING = re.compile(
+    rf"(?:then |now |cover and )?(?!dry (?!in|for|over)|let (?:go|out|the air)|leave (?:a|the (?:house|room))|stand )"
+    rf"(?!rest (?:the|your)|allow (?!.* to ))(?:{_WAIT})\b"
+)
+_ATTENDED = re.compile(r"\b(?:constantly|continuously|continually|frequently|all the time)\b")
+_SENTENCE_END = re.compile(r"(?<!\bmin)(?<!\bhr)[.!?;] |\n")
+
+
+class Duration(NamedTuple):
+    """In minutes. The work comes first, and the waiting that follows occupies nobody."""
+
+    work: float
+    waiting: float
+    basis: Literal["given", "text", "guess"]
+
+
+class _Mention(NamedTuple):
+    minutes: float
+    waiting: bool
+    vague: bool
+
+
+def estimate(text: str, minutes: float | None = None, *, waiting: bool | None = None) -> Duration:
+    """`minutes` and `waiting` are what the user said, and overrule the text."""
+    text = _normal(text)
+    mentions = [mention for sentence in _SENTENCE_END.split(text) for mention in _mentions(sentence)]
+    stated = sum(mention.minutes for mention in mentions)
+    idle = sum(mention.minutes for mention in mentions if mention.waiting)
+    if waiting is None and not mentions:
+        waiting = bool(_STARTS_WAITING.match(text)) and not _ATTENDED.search(text)
+    basis: Literal["given", "text", "guess"]
+    if minutes is not None:
+        total, basis = minutes, "given"
+    elif mentions:
+        total, basis = stated, "guess" if any(mention.vague for mention in mentions) else "text"
+    else:
+        total, basis = GUESSED_WAIT if waiting else GUESSED_WORK, "guess"
+    idle = min(idle, total) if waiting is None else total * waiting
+    return Duration(total - idle, idle, basis)
+
+
+def parse_minutes(text: str) -> float | None:
+    """A text that is a duration and nothing else: "1 h 30 min", "about 20-25 minutes", "PT1H30M"."""
+    text = _normal(text)
+    if iso := re.fullmatch(r"p(?=.*\d)(?:0y)?(?:0m)?([\d.]+d)?(?:t([\d.]+h)?([\d.]+m)?([\d.]+s)?)?", text):
+        text = " ".join(filter(None, iso.groups()))
+    text = re.sub(r"(?<=\d[dhm])(?=\d+[hms])", " ", text)
+    if not re.fullmatch(r"(?:[\s,.~-]|about|approx|ca|and|to)*", _TIME.sub("", text)) or text.startswith("-"):
+        return None
+    mentions = _mentions(text, letters=True)
+    return sum(mention.minutes for mention in mentions) if mentions else None
+
+
+def _normal(text: str) -> str:
+    return re.sub(r"[^\S\n]+", " ", text.lower().replace("–", "-").replace("—", "-").replace("⁄", "/")).strip()
+
+
+def _mentions(sentence: str, *, letters: bool = False) -> list[_Mention]:
+    """Of a range or of alternatives, the longest counts. Without `letters`, "5 m" is a length."""
+    found: list[_Mention] = []
+    end, waiting = 0, False
+    for match in _TIME.finditer(sentence):
+        lead, end = sentence[end : match.start()], match.end()
+        verbs = list(_VERB.finditer(lead))
+        if verbs:
+            waiting = bool(verbs[-1]["wait"])
+        elif not found and (verb := _VERB.search(sentence, end, end + 40)):
+            waiting = bool(verb["wait"])
+        minutes = _minutes(match, letters=letters)
+        if minutes is None or _NOT_SPENT.search(lead[-80:]) or _NOT_SPENT_AFTER.match(sentence, end):
+            continue
+        minutes *= 2 if _EACH_SIDE.match(sentence, end) else 1
+        vague = match["amount"] is None or match["amount"] in _VAGUE
+        idle = (waiting or (minutes >= OVERNIGHT > 0 and match["amount"] is None)) and not _ATTENDED.search(
+            sentence, max(0, match.start() - 80), end + 80
+        )
+        mention = _Mention(minutes, idle, vague)
+        if (
+            found
+            and len(lead) < 30
+            and _ALTERNATIVE.search(lead)
+            and not re.search(r"\b(?:then|until|and (?!up))", lead)
+        ):
+            found[-1] = max(found[-1], mention)
+        else:
+            found.append(mention)
+    return found
+
+
+def _minutes(match: re.Match[str], *, letters: bool) -> float | None:
+    amount, unit, rest = match["amount"], match["unit"], match["rest"] or ""
+    if amount is None:
+        return OVERNIGHT
+    if len(unit) == 1 and (
+        amount[-1].isalpha() or not (letters or unit == "h" or match.string[: match.start()].endswith("for "))
+    ):
+        return None
+    if unit == "second" and amount in ("a", "another"):  # "Add a second coat."
+        return None
+    halves = 0.5 if match["half"] or "half" in rest else 0
+    return (_number(amount) + halves) * UNITS[unit] + (int(rest) if rest.isdigit() else 0)
+
+
+def _number(amount: str) -> float:
+    if amount in _WORDS or amount in _VAGUE:
+        return _WORDS.get(amount) or _VAGUE[amount]
+    if amount[-1] in "¼½¾⅓⅔":
+        return float(amount[:-1] or 0) + unicodedata.numeric(amount[-1])
+    if len(parts := re.split("[ -]", amount)) > 1:
+        return sum(map(_number, parts))
+    above, _, below = re.sub(r"(?<=[1-9]),(?=\d{3}$)", "", amount).replace(",", ".").partition("/")
+    return float(above) / float(below or 1)
