@@ -1,0 +1,68 @@
+"""A frozen encoder's outputs, kept on disk between runs and shared by processes."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+from safetensors.numpy import load, save
+
+from stepgraph.errors import StepgraphError
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+Compute: TypeAlias = Callable[[list[str]], Sequence[Arrays]]
+_AT_ONCE = 500
+
+
+def cache_folder() -> Path:
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("STEPGRAPH_CACHE") or shared / "stepgraph")
+
+
+class FeatureCache:
+    """`identity` must differ between any two encoders that could give different outputs for one key."""
+
+    def __init__(self, identity: str) -> None:
+        self.path = cache_folder() / f"features-{hashlib.sha256(identity.encode()).hexdigest()[:20]}.sqlite"
+
+    def get(self, keys: Sequence[str], compute: Compute) -> list[Arrays]:
+        """The arrays for each key. `compute` is asked for those that are not stored yet."""
+        found = self._complete(keys, compute, "arrays")
+        return [load(found[key]) for key in keys]
+
+    def fill(self, keys: Sequence[str], compute: Compute) -> None:
+        """As `get`, without reading what is already there."""
+        self._complete(keys, compute, "NULL")
+
+    def _complete(self, keys: Sequence[str], compute: Compute, column: str) -> dict[str, bytes]:
+        names = {key: hashlib.blake2b(key.encode(errors="replace"), digest_size=16).digest() for key in keys}
+        wanted, found = list(names.values()), {}
+        with self._connect() as database:
+            for start in range(0, len(wanted), _AT_ONCE):
+                part = wanted[start : start + _AT_ONCE]
+                query = f"SELECT name, {column} FROM features WHERE name IN ({','.join('?' * len(part))})"
+                found.update(dict(database.execute(query, part)))
+        if missing := [key for key, name in names.items() if name not in found]:
+            fresh = {names[key]: save(arrays) for key, arrays in zip(missing, compute(missing), strict=True)}
+            with self._connect() as database:
+                database.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", fresh.items())
+            found |= fresh
+        return {key: found[name] for key, name in names.items()}
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, timeout=300)) as database, database:
+                database.execute("PRAGMA page_size = 32768")
+                database.execute("CREATE TABLE IF NOT EXISTS features (name BLOB PRIMARY KEY, arrays BLOB)")
+                yield database
+        except (OSError, sqlite3.Error) as error:
+            raise StepgraphError(
+                f"Cannot use the feature cache {self.path} ({error}): delete it, "
+                "or set STEPGRAPH_CACHE to a folder with room."
+            ) from None

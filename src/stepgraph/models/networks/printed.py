@@ -1,0 +1,67 @@
+"""SGAN as the paper's equations 1 to 5 print it. No reference values exist for this reading.
+
+Unlike the authors' code it carries every node's state forward, so steps do exchange information.
+
+Shapes: B goals, N candidates, V = N + 2 nodes, K tokens or cells, d width.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from stepgraph.graph.targets import allowed_edges
+from stepgraph.metrics.scores import MODALITIES, Modality
+from stepgraph.models.network import Inputs, Network, Outputs
+from stepgraph.models.networks.parts import AdditiveAttention, CosineTerm, glorot, masked_mean, masked_softmax
+from stepgraph.models.networks.sgan import SLOPE, SganOptions
+from stepgraph.models.pairs import pair_scores
+
+
+class PrintedSgan(Network):
+    Options = SganOptions
+
+    def __init__(self, width: int, options: SganOptions) -> None:
+        super().__init__(width, options)
+        self.end = glorot(width, width)
+        self.attention = nn.ModuleDict({modality: AdditiveAttention(width, width // 4) for modality in MODALITIES})
+        self.memory = nn.ParameterDict({modality: glorot(width // 4, width) for modality in MODALITIES})
+        self.left, self.right = glorot(options.layers, width, width), glorot(options.layers, width, width)
+        self.gamma = glorot(options.layers, 1, width)
+        self.cosine = CosineTerm() if options.cosine else None
+
+    def forward(self, inputs: Inputs, pairs: bool) -> Outputs:
+        """Row 0 depends on the pairs of earlier layers, so they are scored even where they are not asked for."""
+        goal = inputs.goal[:, None]
+        steps = masked_mean(inputs.vectors, inputs.valid).expand(len(goal), -1, -1)
+        states = torch.cat([goal, steps, goal @ self.end.T], 1)  # [B, V, d]
+        allowed = torch.from_numpy(allowed_edges(steps.shape[1])).to(goal.device)
+        keys = inputs.by_modality(lambda modality: self.attention[modality].project(inputs.vectors))
+        logits, alphas = [], []
+        for w_left, w_right, gamma in zip(self.left, self.right, self.gamma, strict=True):
+            alphas.append(self._attend(inputs, keys, states))
+            pooled = torch.einsum("bnk,nkd->bnd", alphas[-1], inputs.vectors)
+            nodes = torch.cat([states[:, :1], pooled, states[:, -1:]], 1)
+            right = nodes @ w_right.T
+            logits.append(pair_scores(nodes @ w_left.T, right, gamma.expand(len(goal), -1), SLOPE))
+            outgoing = logits[-1].sigmoid() * allowed
+            states = F.elu(outgoing @ right / (outgoing.sum(2, keepdim=True) + 1e-16))
+        every = torch.stack(logits)
+        start = every[..., 0, 1:-1]
+        return Outputs(
+            start=start if self.cosine is None else start + self.cosine(inputs, inputs.cosine()),
+            pairs=every[..., 1:-1, 1:-1] if pairs else None,
+            end=every[..., 1:-1, -1],
+            loop=every[..., -1, -1],
+            attention=torch.stack(alphas),
+        )
+
+    def _attend(self, inputs: Inputs, keys: Tensor, states: Tensor) -> Tensor:
+        """Eqs. 1 and 2, with the term W_h h_i: [B, N, K]."""
+
+        def scores(modality: Modality) -> Tensor:
+            attention = self.attention[modality]
+            query = states[:, :1] @ attention.query.T + states[:, 1:-1] @ self.memory[modality].T
+            result: Tensor = attention.verdict(keys + 2 * query[:, :, None])
+            return result
+
+        return masked_softmax(inputs.by_modality(scores, dim=1), inputs.valid)

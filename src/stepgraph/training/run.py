@@ -1,0 +1,154 @@
+"""From a recipe and a data set to a model folder."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import torch
+from accelerate import PartialState
+
+from stepgraph.data.datasets import find_split, stream_procedures
+from stepgraph.data.records import Procedure
+from stepgraph.errors import StepgraphError
+from stepgraph.files import refuse_existing
+from stepgraph.models.devices import choose_device
+from stepgraph.models.model import Model
+from stepgraph.models.settings import ModelSettings
+from stepgraph.models.store import load_weights, read_settings, save_model
+from stepgraph.progress import log
+from stepgraph.runtime.folder import WEIGHTS, read_config
+from stepgraph.training.objective import PoolObjective, prefetch
+from stepgraph.training.recipes import Recipe, get_recipe
+from stepgraph.training.stream import Spool, spool
+from stepgraph.training.thresholds import choose_decoding
+from stepgraph.training.trainer import fit
+from stepgraph.training.work import claim, work_folder
+
+Data: TypeAlias = str | Path | Iterable[Procedure]
+
+
+def train(
+    recipe: Recipe,
+    data: Data,
+    out: str | Path,
+    *,
+    dev: Data | None = None,
+    start: Path | None = None,
+    limit: int | None = None,
+    device: str | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Train a model, choose its thresholds on `dev`, and save it as the folder `out`.
+
+    The same call again resumes an interrupted run, and returns at once if it has finished. Without `dev`, some
+    whole groups are held back. `start` is a model to continue from, and `limit` keeps the first procedures only.
+    """
+    out = Path(out)
+    processes = PartialState(cpu=choose_device(device).type == "cpu")
+    place = processes.device if processes.num_processes > 1 else choose_device(device)
+    with ExitStack() as stack:
+        taught, held = stack.enter_context(_read(data, dev, limit))
+        if not (taught.pictures or held.pictures or start):
+            recipe = recipe.model_copy(update={"vision": None})
+        run = _fingerprint(recipe, taught, held, start)
+        if not overwrite and _holds(out, run):
+            log.info("%s already holds this run.", out)
+            return out
+        _check_free(out, overwrite)
+        work = work_folder(out)
+        if processes.is_main_process:
+            stack.enter_context(claim(work, run, overwrite=overwrite))
+            log.info("Training %s on %d procedures, with %d held back.", recipe.name, len(taught), len(held))
+        processes.wait_for_everyone()
+        model = _first_model(recipe, start, place)
+        objective = PoolObjective(model, recipe, taught, held)
+        figures = _optimise(objective, held, work)
+        if processes.is_main_process:
+            training = {
+                "recipe": recipe.model_dump(mode="json", exclude=set(ModelSettings.model_fields)),
+                "data": _describe(data, taught),
+                "dev": _describe("held back" if dev is None else dev, held),
+                "dev_figures": figures,
+                "run": run,
+            }
+            decoding = choose_decoding(objective.scorer, objective.dev_pools)
+            save_model(model, out, decoding, training, attach=list(work.glob("curves.jsonl")), overwrite=overwrite)
+    processes.wait_for_everyone()
+    return out
+
+
+def continuing(start: Path, name: str | None, changes: Mapping[str, Any]) -> Recipe:
+    """The recipe that goes on from a trained model: its own, or else the schedule and losses of the one named."""
+    config = read_config(start)
+    settings = read_settings(start, config)
+    stored = {} if name else config.training.get("recipe", {})
+    recipe = get_recipe(name or "sgan", stored).changed({"losses.first_stage": 0})
+    return recipe.model_copy(update=dict(settings)).changed(changes)
+
+
+@contextmanager
+def _read(data: Data, dev: Data | None, limit: int | None) -> Iterator[tuple[Spool, Spool]]:
+    with ExitStack() as stack:
+
+        def read(source: Data, split: str) -> Spool:
+            name = f"The {split} data"
+            if isinstance(source, str | Path):
+                path = find_split(Path(source), split)
+                name, source = str(path), stream_procedures(path)
+            return stack.enter_context(spool(islice(source, limit), name))
+
+        taught = read(data, "train")
+        yield taught.hold_back() if dev is None else (taught, read(dev, "dev"))
+
+
+def _fingerprint(recipe: Recipe, data: Spool, dev: Spool, start: Path | None) -> str:
+    settings = recipe.model_dump(mode="json", exclude={"schedule": {"checkpoint_seconds"}})
+    parts = [settings, data.digest, len(data), dev.digest, start and read_config(start).checksum]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _holds(out: Path, run: str) -> bool:
+    try:
+        return read_config(out).training.get("run") == run
+    except StepgraphError:
+        return False
+
+
+def _check_free(out: Path, overwrite: bool) -> None:
+    """Refuse now what saving would refuse hours later."""
+    if not overwrite:
+        refuse_existing(out)
+    elif out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / WEIGHTS).exists()):
+        raise StepgraphError(f"{out} holds something other than a model: choose another folder.")
+
+
+def _first_model(recipe: Recipe, start: Path | None, device: torch.device) -> Model:
+    torch.manual_seed(recipe.schedule.seed)
+    model = Model(recipe.model, device, cache=True)
+    if start and not load_weights(model, start, read_config(start)):
+        raise StepgraphError(f"The settings change the shape of {start}: keep its network, width and encoders.")
+    return model
+
+
+def _optimise(objective: PoolObjective, dev: Spool, work: Path) -> dict[str, float]:
+    """Train, and return the figures of the epoch that is kept."""
+    model = objective.network
+    if not objective.data.graphs and not model.network.ranks_only:
+        log.warning("No procedure has `edges`, so the model will learn which steps belong but not their order.")
+    prefetch(model, dev)
+    if not any(True for _ in model.network.parameters()):
+        model.eval()
+        return objective.validate(objective.first_stage)
+    prefetch(model, objective.data)
+    curves = fit(objective, objective.recipe.schedule, work)
+    best = max((row for row in curves if "score" in row), key=lambda row: row["score"])
+    return {name: value for name, value in best.items() if not name.startswith("loss/")}
+
+
+def _describe(source: Data, procedures: Spool) -> dict[str, Any]:
+    name = "/".join(Path(source).parts[-2:]) if isinstance(source, str | Path) else None
+    return {"name": name, "procedures": len(procedures), "sha256": procedures.digest}

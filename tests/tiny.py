@@ -1,0 +1,66 @@
+"""Tiny encoders with random weights, and toy procedures, so that training runs in moments and offline."""
+
+import random
+import string
+from pathlib import Path
+
+from PIL import Image
+
+from stepgraph.data.records import Procedure
+
+TOPICS = "apple boat chair drum egg fence glove hat igloo jam kite lamp mask net oven pie quilt rope sock tent".split()  # noqa: SIM905
+VERBS = ["buy", "wash", "cut", "paint"]
+SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+
+
+def tiny_encoders(folder, *, pictures=True):
+    """Write a BERT and a ViT under `folder`, once, and return the changes that make a recipe use them."""
+    import torch
+    import transformers
+
+    text, vision = Path(folder) / "tiny-bert", Path(folder) / "tiny-vit"
+    shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    transformers.logging.disable_progress_bar()
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        if not text.exists():
+            letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
+            words = [*SPECIAL, "make", "the", *TOPICS, *VERBS, *letters]
+            transformers.BertTokenizer(vocab={word: i for i, word in enumerate(words)}).save_pretrained(text)
+            config = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=66, **shape)
+            transformers.BertModel(config).save_pretrained(text)
+        if pictures and not vision.exists():
+            config = transformers.ViTConfig(image_size=16, patch_size=8, **shape)
+            transformers.ViTModel(config).save_pretrained(vision)
+            (vision / "preprocessor_config.json").write_text('{"size": {"height": 16, "width": 16}}')
+    return {"text.name": str(text), "vision": {"name": str(vision), "grid": None} if pictures else None}
+
+
+def tiny_recipe(name, folder, changes=None, *, pictures=True):
+    """The named recipe on tiny encoders, 16 wide, for two epochs."""
+    from stepgraph.training.recipes import get_recipe
+
+    small = {"width": 16, "schedule": {"epochs": 2, "mixed_precision": False}}
+    return get_recipe(name, tiny_encoders(folder, pictures=pictures) | small).changed(changes or {})
+
+
+def toy_procedures(count=16, pictures=None):
+    """Up to 20 procedures of three or four steps, with attention labels. `pictures` is a folder to draw them in.
+
+    A picture's left half is a pattern that stands for its topic, and its right half one for its verb.
+    """
+    shapes = [[(0, 1), (1, 2)], [(0, 1), (0, 2), (1, 3), (2, 3)], [(0, 2), (1, 2)]]
+    procedures = []
+    for number, topic in enumerate(TOPICS[:count]):
+        edges, steps = shapes[number % 3], []
+        for verb in VERBS[: max(after for _, after in edges) + 1]:
+            text = f"{verb} the {topic}"
+            steps.append({"text": text, "spans": [(0, len(verb)), (len(text) - len(topic), len(text))]})
+            if pictures:
+                picture, path = Image.new("RGB", (16, 16)), Path(pictures) / f"{topic}-{verb}.png"
+                for left, word in ((0, topic), (8, verb)):
+                    picture.paste(Image.frombytes("RGB", (8, 16), random.Random(word).randbytes(384)), (left, 0))
+                picture.save(path)
+                steps[-1] |= {"image": path, "boxes": [(0, 0, 1, 0.5)]}
+        procedures.append(Procedure(id=topic, goal=f"make the {topic}", steps=steps, edges=edges, ordered=True))
+    return procedures
