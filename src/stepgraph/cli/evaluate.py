@@ -96,7 +96,7 @@ def _run_data(setup: _Setup, pooling: Pooling, predictions: Path | None, tasks_o
     from stepgraph.data.pools import POOL_SIZE, evaluation_pools, paper_pools
     from stepgraph.errors import StepgraphError
     from stepgraph.evaluation.predictions import read_predictions, task_lines
-    from stepgraph.evaluation.report import answer_jobs, jobs_of, plan_tables, pool_tables
+    from stepgraph.evaluation.report import answer_jobs, can_plan, jobs_of, plan_tables, pool_tables
     from stepgraph.evaluation.tables import Report
 
     path = find_split(setup.data, setup.split)
@@ -113,7 +113,8 @@ def _run_data(setup: _Setup, pooling: Pooling, predictions: Path | None, tasks_o
         return Report(about=_about([path, predictions], pools=pooling.value), tables=tables)
     (planners, models), encoder = _load(setup), _optional_encoder(setup)
     tables = pool_tables(planners, pools, encoder)
-    tables += plan_tables({name: answer_jobs(planner, jobs) for name, planner in planners.items()}, encoder)
+    able = {name: planner for name, planner in planners.items() if can_plan(planner, pools[0])}
+    tables += plan_tables({name: answer_jobs(planner, jobs) for name, planner in able.items()}, encoder)
     return Report(about=_about([path], pools=pooling.value, models=models), tables=tables)
 
 

@@ -69,7 +69,7 @@ def read_predictions(path: Path, jobs: Mapping[Job, Sequence[Task]]) -> dict[Job
     answers: dict[Job, dict[str, Answer]] = {}
     for number, line in read_lines(path):
         try:
-            found = Prediction.model_validate_json(line)
+            found = Prediction.model_validate_json(line.strip())
         except ValidationError as error:
             problem = first_problem(error).replace("at line 1 column", "at column")
             raise StepgraphError(f"{path}, line {number}: {problem}.") from None

@@ -56,6 +56,12 @@ def jobs_of(procedures: Sequence[Procedure], pools: Sequence[Pool]) -> dict[Job,
     return {job: tasks for job, tasks in jobs.items() if tasks}
 
 
+def can_plan(planner: Planner, pool: Pool) -> bool:
+    """Some baselines only rank steps."""
+    scorer = planner.scorer
+    return not (isinstance(scorer, PoolScorer) and any(s.ranks_only for s in scorer.score_pool(pool).values()))
+
+
 def answer_jobs(planner: Planner, jobs: Mapping[Job, Sequence[Task]]) -> dict[Job, list[Answer]]:
     return {job: planner_answers(planner, tasks) for job, tasks in jobs.items()}
 
