@@ -1,0 +1,36 @@
+"""Running a table by its name, and writing it in every format."""
+
+from stepgraph.errors import StepgraphError
+from stepgraph.evaluation.tables import Report
+from stepgraph.experiments.findings import CLAIMS, findings
+from stepgraph.experiments.paper import LAYOUTS, build
+from stepgraph.experiments.study import Study
+from stepgraph.files import write_file
+
+
+def table_names(name: str) -> list[str]:
+    """From "all", or from Roman or Arabic numerals with commas between them."""
+    known = {numeral: numeral for numeral in LAYOUTS} | {str(n): numeral for n, numeral in enumerate(LAYOUTS, 1)}
+    parts = [part.strip().removeprefix("TABLE").strip("- ") for part in name.upper().split(",")]
+    if parts == ["ALL"]:
+        return list(LAYOUTS)
+    if not set(parts) <= set(known):
+        raise StepgraphError(f"There is no table {name!r}: name one of I to XII, several as in I,II,X, or all.")
+    return list(dict.fromkeys(known[part] for part in parts))
+
+
+def publish(study: Study, name: str) -> Report:
+    """Write `table-NAME` as .md, .csv, .tex and .json in the study's folder. They are remade from the runs."""
+    study.used.clear()
+    table = build(study, name)
+    tables = [table, *([findings(study, name)] if name in CLAIMS else [])]
+    report = Report(about={"seeds": list(study.seeds), "runs": dict(study.used)}, tables=tables)
+    contents = {
+        "md": report.markdown(),
+        "csv": table.csv(),
+        "tex": table.latex() + "\n",
+        "json": report.model_dump_json(indent=2, exclude_none=True) + "\n",
+    }
+    for suffix, content in contents.items():
+        write_file(study.folder / f"table-{name}.{suffix}", content, overwrite=True)
+    return report
