@@ -63,7 +63,7 @@ def import_command(
     if is_data_file(output):
         if len(targets) > 1:
             raise StepgraphError(f"The data has the splits {', '.join(imported.splits)}: name a folder, not {output}.")
-        targets = {output: records for records in targets.values()}
+        targets = {output: targets.popitem()[1]}
     for target in () if force else targets:
         refuse_existing(target)
     for problem in imported.rejected[:SHOWN]:
