@@ -24,7 +24,7 @@ from stepgraph.files import write_file
 from stepgraph.models.scorer import TorchScorer
 from stepgraph.models.store import load_scorer_from
 from stepgraph.progress import log, track
-from stepgraph.training.recipes import Recipe, get_recipe
+from stepgraph.training.recipes import RECIPES, Recipe, get_recipe
 from stepgraph.training.run import train
 
 
@@ -61,7 +61,7 @@ class Study:
     seeds: Sequence[int] = (0, 1, 2)
     small: bool = True
     changes: Mapping[str, Any] = field(default_factory=dict)
-    """Made to every recipe."""
+    """Made to the recipes."""
     other_labels: Path | None = None
     papers_pools: bool = False
     device: str | None = None
@@ -104,13 +104,14 @@ class Study:
         return path
 
     def recipe(self, variant: Variant, seed: int) -> Recipe:
-        recipe = get_recipe(variant.recipe + "-small" * self.small, _suited(self.changes, variant.recipe))
-        blind = {} if "image" in self.gaps.modalities else {"vision": None}
-        return recipe.changed({**variant.changes, **blind, "schedule.seed": seed})
+        recipe = get_recipe(variant.recipe + "-small" * self.small, _suited(self.changes, variant))
+        # Every model marks the same cells for a box, or their attention figures could not be compared.
+        vision = {"probe": "centre"} if recipe.vision and "image" in self.gaps.modalities else None
+        return recipe.changed({**variant.changes, "vision": vision, "schedule.seed": seed})
 
     def evaluations(self, variant: Variant) -> list[Evaluation]:
         """One for each seed, or one in all where the seed changes nothing."""
-        seeds = self.seeds if variant.seeded else self.seeds[:1]
+        seeds = self.seeds if variant.trained and variant.kind != "trivial" else self.seeds[:1]
         results = [self._result(variant, seed).parts for seed in seeds]
         return [parts[variant.part or list(parts)[-1]] for parts in results]
 
@@ -150,10 +151,18 @@ def label_sources(procedures: Sequence[Procedure]) -> list[str]:
     return sorted((str(mark) for mark in marks if mark), key=lambda mark: (-len(mark), mark))
 
 
-def _suited(changes: Mapping[str, Any], recipe: str) -> dict[str, Any]:
-    """A key such as "skip-plan:schedule.epochs" is for the recipes whose names start with that prefix."""
-    split = ((key.rpartition(":"), value) for key, value in changes.items())
-    return {key: value for (prefix, _, key), value in split if recipe.startswith(prefix)}
+def _suited(changes: Mapping[str, Any], variant: Variant) -> dict[str, Any]:
+    """A key such as "seq:schedule.epochs" is for the recipes whose names start so, and a plain key is for all that
+    are trained. The others keep their encoders, as they need a vision encoder that also reads text.
+    """
+    suited = {}
+    for name, value in changes.items():
+        prefix, _, key = name.rpartition(":")
+        if not any(recipe.startswith(prefix) for recipe in RECIPES):
+            raise StepgraphError(f"No recipe's name starts with {prefix!r}: write a prefix such as sgan or seq.")
+        if variant.recipe.startswith(prefix) and (prefix or variant.trained):
+            suited[key] = value
+    return suited
 
 
 def _digest(*parts: Any) -> str:

@@ -29,8 +29,8 @@ class Variant:
     """A layer's number, a decoder or a trivial predictor. None is the last layer."""
 
     @property
-    def seeded(self) -> bool:
-        return self.kind != "trivial" and self.recipe not in ("cosine", "generate-then-retrieve")
+    def trained(self) -> bool:
+        return self.recipe not in ("cosine", "generate-then-retrieve")
 
 
 def with_layers(count: int) -> Variant:
