@@ -31,7 +31,7 @@ class Pooling(StrEnum):
 class _Setup:
     data: Path
     split: str
-    models: list[str]
+    models: list[str] | None
     encoder: str | None
     device: str | None
 
@@ -43,7 +43,7 @@ def register(app: typer.Typer) -> None:
 def evaluate(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A data file, or a folder of splits.")],
     model: Annotated[
-        list[str] | None, typer.Option(help="A folder, a Hugging Face id or `builtin` (the default). May be repeated.")
+        list[str] | None, typer.Option(help="A model, `builtin` (the default) or NAME=MODEL. May be repeated.")
     ] = None,
     predictions: Annotated[Path | None, typer.Option(help="Score another system's plans from this file.")] = None,
     tasks: Annotated[bool, typer.Option("--tasks", help="Only write the tasks for another system to answer.")] = False,
@@ -76,7 +76,7 @@ def evaluate(
         raise StepgraphError("The suite always uses the corrected pools: drop --pools.")
     for path in () if force else filter(None, (output, plot)):
         refuse_existing(path)
-    setup = _Setup(data, split, model or ["builtin"], encoder, device)
+    setup = _Setup(data, split, model, encoder, device)
     result = _run_suite(setup, only, plot, force) if suite else _run_data(setup, pools, predictions, tasks)
     if not isinstance(result, str):
         as_json = kind is Format.json or (kind is None and output is not None and output.suffix.lower() == ".json")
@@ -145,18 +145,16 @@ def _run_suite(setup: _Setup, parts: list[str] | None, plot: Path | None, force:
 
 
 def _load(setup: _Setup) -> "tuple[dict[str, Planner], dict[str, Any]]":
-    """Each planner under a name that no trivial predictor has, and what identifies it."""
-    from stepgraph.evaluation.answers import TRIVIAL
+    """Each planner, and what identifies it."""
+    from stepgraph.evaluation.models import model_folders
     from stepgraph.planner import Planner
-    from stepgraph.runtime.folder import find_model, read_config
+    from stepgraph.runtime.folder import read_config
 
-    planners, models = {}, {}
-    for model in dict.fromkeys(setup.models):
-        folder = find_model(None if model == "builtin" else model)
-        name = f"./{model}" if model in (*TRIVIAL, "trivial") else model
-        planners[name] = Planner.load(folder, device=setup.device)
-        models[name] = read_config(folder).model_dump(mode="json", include={"network", "decoding", "checksum"})
-    return planners, models
+    folders, shown = model_folders(setup.models), {"network", "decoding", "checksum"}
+    return (
+        {name: Planner.load(folder, device=setup.device) for name, folder in folders.items()},
+        {name: read_config(folder).model_dump(mode="json", include=shown) for name, folder in folders.items()},
+    )
 
 
 def _optional_encoder(setup: _Setup) -> "TextEncoder | None":

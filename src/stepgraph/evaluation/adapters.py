@@ -14,6 +14,7 @@ from stepgraph.errors import has_extra
 from stepgraph.evaluation.answers import Trivial, reading_order
 from stepgraph.evaluation.cosine import TextEncoder, similarities
 from stepgraph.evaluation.pooled import having
+from stepgraph.evaluation.truth import cells_in_boxes, is_marked
 from stepgraph.graph.orders import Floats, Ints
 from stepgraph.graph.plans import Attention
 from stepgraph.graph.targets import allowed_edges
@@ -65,11 +66,9 @@ def _beside_labels(steps: Sequence[Step], attention: Mapping[int, Attention], mo
     for i, found in attention.items():
         spans, boxes = steps[i].spans, steps[i].boxes
         if modality == "text" and spans is not None and found.words:
-            rows[i] = [(weight, any(start < b and a < end for a, b in spans)) for start, end, weight in found.words]
+            rows[i] = [(weight, is_marked(steps[i], start, end)) for start, end, weight in found.words]
         elif modality == "image" and boxes is not None and found.cells:
-            height, width = np.shape(found.cells)
-            centres = [((x + 0.5) / width, (y + 0.5) / height) for y, x in np.ndindex(height, width)]
-            inside = [any(box[0] <= x < box[2] and box[1] <= y < box[3] for box in boxes) for x, y in centres]
+            inside = cells_in_boxes(boxes, *np.shape(found.cells)).ravel()
             rows[i] = list(zip(np.ravel(found.cells), inside, strict=True))
     shape = (len(steps), max(map(len, rows.values()), default=1))
     alpha, valid, marked = np.zeros(shape), np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)

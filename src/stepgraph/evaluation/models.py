@@ -1,0 +1,21 @@
+"""Loading the models that a command compares."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from stepgraph.evaluation.answers import TRIVIAL
+from stepgraph.runtime.folder import find_model
+
+BUILT_IN = "builtin"
+
+
+def model_folders(models: Sequence[str] | None) -> dict[str, Path]:
+    """By the name to show, which is never that of a trivial predictor. "NAME=FOLDER" chooses the name."""
+    folders = {}
+    for model in models or [BUILT_IN]:
+        name, _, place = (model, "", model) if Path(model).exists() else model.partition("=")
+        place = place or name
+        folders[f"{name} (model)" if name in (*TRIVIAL, "trivial") else name] = find_model(
+            None if place == BUILT_IN else place
+        )
+    return folders
