@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from stepgraph.formats.document import one_line
+from stepgraph.formats.pictures import PICTURE_SUFFIXES
 from stepgraph.formats.sections import section_kind
 
 LABEL = 7
@@ -14,7 +15,8 @@ LABEL = 7
 STEP_WORD = r"(?i:step|schritt|[ée]tape|paso|passo|stap|steg|krok|шаг)"
 _NUMBER = re.compile(
     rf"{STEP_WORD} ?#?(\d{{1,6}})(?: of \d+)?(?: ?[.:)–—-](?!\d) ?| |$)"
-    r"|[(\[#]?(\d{1,6})(?:(?:\.\d+)+[.)] |(?:\.\d+)+ (?=[A-Z])|[.)\]:](?: |$)|[.)、．](?=[^\W\d])| [–—-] (?!\d))"
+    r"|[(\[#]?(\d{1,6})(?:(?:\.\d+)+[.)] |(?:\.\d+)+ (?=[A-Z])|[.)\]:](?: |$)| [–—-] (?!\d)"
+    rf"|(?!(?i:{'|'.join(map(re.escape, PICTURE_SUFFIXES))})\b)[.)、．](?=[^\W\d]))"
     r"|\(?([a-z])[.)] (?=\w)|([①-⑳]) ?"
 )
 _BULLET = re.compile(r"(?:[-*+–—] |[-*](?=[A-Z][a-z ])|[•·◦▪▫■□●○‣⁃►▶➢→✓✔☐☑☒\uf0b7\uf0a7] ?)?(?:\[[ xX]?\] )?")

@@ -19,7 +19,7 @@ MOST_LINES = 10 * limits.POOL_STEPS
 
 # Left to choose among all code pages, a detector misreads short Western text: "jalapeño" becomes "jalapeńo".
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
 _FENCED = re.compile(r"\s*```\w* *\n(.*)\n```", re.DOTALL)
 
 

@@ -1,17 +1,21 @@
 """The steps of a guide that is written as lists."""
 
 from stepgraph.formats.blocks import Block
+from stepgraph.formats.prose import is_closed
 
 
-def list_steps(body: list[Block]) -> list[Block]:
-    """Items, each with the lines, pictures and bulleted details that belong to it."""
+def list_steps(body: list[Block]) -> tuple[list[Block], list[Block]]:
+    """Items, each with the lines, pictures and bulleted details that belong to it; and the text that is left over."""
     numbered = any(block.number is not None for block in body if block.kind == "item")
     steps: list[Block] = []
+    skipped: list[Block] = []
     for section in _sections(body):
         counted = any(block.kind == "item" and block.number is not None for block in section)
-        if counted or steps or not numbered:  # Bullets ahead of a numbered list introduce it.
-            steps += _section_steps(section, counted=counted)
-    return steps
+        if counted or steps or not numbered:
+            steps += _section_steps(section, skipped, counted=counted)
+        else:  # Bullets ahead of a numbered list introduce it.
+            skipped += section
+    return steps, [block for block in skipped if block.kind != "picture"]
 
 
 def _sections(body: list[Block]) -> list[list[Block]]:
@@ -24,29 +28,28 @@ def _sections(body: list[Block]) -> list[list[Block]]:
     return sections
 
 
-def _section_steps(section: list[Block], *, counted: bool) -> list[Block]:
+def _section_steps(section: list[Block], skipped: list[Block], *, counted: bool) -> list[Block]:
     steps: list[Block] = []
     last_item = max((i for i, block in enumerate(section) if block.kind == "item"), default=-1)
-    joined = False  # Whether the block before this one went into a step.
     for position, block in enumerate(section):
         last = steps[-1] if steps else None
+        attached = block.tight and not (skipped and skipped[-1] is section[position - 1])
         if block.kind == "item" and (block.number is not None or not counted):
             if last and block.level > last.level and last.whole.endswith(":"):
                 steps.pop()  # "Make the sauce:" only names the steps beneath it.
             steps.append(block)
         elif last is None:
-            continue
+            skipped.append(block)
         elif block.kind == "picture":
             last.picture = last.picture or block.picture
-            last.text = last.text or block.text
-        elif not (joined and block.tight) and position > last_item and last.whole and block.level <= last.level:
-            joined = False  # A closing remark.
-            continue
+        elif position > last_item and not attached and (last.text or last.more) and block.level <= last.level:
+            skipped.append(block)  # A closing remark.
         elif counted or block.level > last.level or (block.tight and not block.text[:1].isupper()):
             _extend(last, block)
-        elif block.tight:
+        elif attached or not is_closed(block.text):
             steps.append(block)  # Someone forgot a bullet.
-        joined = True
+        else:
+            skipped.append(block)
     return steps
 
 
@@ -58,4 +61,3 @@ def _extend(step: Block, block: Block) -> None:
         else:
             step.text += ":"
     step.more.append(block.text)
-    step.picture = step.picture or block.picture

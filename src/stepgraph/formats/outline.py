@@ -11,6 +11,7 @@ from stepgraph.formats.lists import list_steps
 from stepgraph.formats.pictures import PICTURE_SUFFIXES
 from stepgraph.formats.prose import is_closed, is_prose, sentences
 from stepgraph.formats.sections import Kind, section_kind
+from stepgraph.progress import log
 
 _NAMED_GOAL = re.compile(r"(?:goal|title): ?(.+)|(how to .+)", re.IGNORECASE)
 _FACT = re.compile(r"(?:serves|makes|yields?|servings):? \d|(?:prep|cook|total)\w* time\b|(?:ingredients|tools):", re.I)
@@ -115,7 +116,9 @@ def _from_text(body: list[Block], document: Document, *, headings: bool) -> Guid
     if headings and not numbered_items and (titles := _unlisted_headings(body, titles)):
         return Guide(_heading_steps(body, titles, document))
     if _is_list(body):
-        found = list_steps(body)
+        found, skipped = list_steps(body)
+        if skipped:
+            log.info("%s: text outside the list is not a step, such as %r.", document.name, skipped[0].text[:50])
         return Guide(_steps(found, document), ordered=2 * sum(b.number is not None for b in found) >= len(found))
     paragraphs = _paragraphs(body)
     prose = is_prose([[block.text for block in lines] for lines in paragraphs])
@@ -139,7 +142,18 @@ def _is_list(blocks: list[Block]) -> bool:
     loose = sum(block.kind == "line" and not block.tight for block in blocks)
     if not items:
         return False
-    return len(items) >= bare or (len(numbers) > 1 and min(numbers) <= 1) or (len(items) > 1 and bare == loose)
+    if len(numbers) > 1 and min(numbers) <= 1:
+        return bare <= len(items) or bare == loose or _lines_between(blocks) >= bare / 2
+    return not bare or (len(items) > 1 and (len(items) >= bare or bare == loose))
+
+
+def _lines_between(blocks: list[Block]) -> int:
+    """Bare lines that go on from an item, or that end as sentences and so may be remarks."""
+    count, in_item = 0, False
+    for block in blocks:
+        in_item = block.kind == "item" or (in_item and block.tight)
+        count += block.kind == "line" and (in_item or is_closed(block.text))
+    return count
 
 
 def _unlisted_headings(body: list[Block], titles: list[Block]) -> list[Block]:

@@ -68,5 +68,5 @@ class Pictures:
 
 def beside(path: Path) -> Pictures:
     """Full access, for a file that the user named on their own machine."""
-    cache = os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()
-    return Pictures(folder=path.absolute().parent, store=Path(cache, "stepgraph", "pictures").absolute())
+    cache = os.environ.get("STEPGRAPH_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "stepgraph")
+    return Pictures(folder=path.absolute().parent, store=Path(cache, "pictures").expanduser().absolute())

@@ -35,7 +35,8 @@ _TIME = re.compile(
 )
 _NOT_SPENT = re.compile(
     r"\b(?:every|each|last|final|first|within|after|than|once|twice|times|per)(?: (?:about|the))? $"
-    r"|\b(?:store|stored|keep|keeps|kept|lasts?|freeze|frozen|refrigerated?)\b.*\bup to $|\b(?:keeps|lasts|will keep)\b.*$"
+    r"|\b(?:store|stored|keep|keeps|kept|lasts?|freeze|frozen|refrigerated?)\b.*\bup to $"
+    r"|\b(?:keeps|lasts|will keep)\b.*$"
 )
 _NOT_SPENT_AFTER = re.compile(r" ?(?:ahead|in advance|ago|old|early|earlier|less|intervals?|increments?|bursts?)\b")
 _ALTERNATIVE = re.compile(r"\b(?:or|up to)\b|^ ?(?:-|to|\() ?$")

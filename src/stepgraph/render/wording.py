@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Protocol
 
 from stepgraph.graph.plans import Doubt, LeftOut, PlanData, PlanStep
@@ -12,8 +13,8 @@ _UNSAFE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 _BREAK = re.compile(r"\r\n|[\r\v\f\x85\u2028\u2029]")
 _TAG = re.compile(r"\w[\w.-]{0,11}")
 _WORD = re.compile(r"\w(?:\S*\w)?")
-_SMALL_WORDS = frozenset(
-    "a an and are as at be by for from if in into is it its of on or so that the them then this to with you your".split()  # noqa: SIM905
+_SMALL_WORD = re.compile(
+    "a|an|and|are|as|at|be|by|for|from|if|in|into|is|it|its|of|on|or|so|that|the|them|then|this|to|with|you|your"
 )
 
 
@@ -87,9 +88,20 @@ def key_spans(step: PlanStep, most: int = 3) -> list[tuple[int, int]]:
         if len(spans) == most or weight * len(words) <= 1.1:
             break
         word = _WORD.search(text, start, end)
-        if word and word[0].lower() not in _SMALL_WORDS and all(b <= word.start() or word.end() <= a for a, b in spans):
+        if (
+            word
+            and not _SMALL_WORD.fullmatch(word[0].lower())
+            and all(b <= word.start() or word.end() <= a for a, b in spans)
+        ):
             spans.append(word.span())
     return sorted(spans)
+
+
+def pieces(text: str, keys: list[tuple[int, int]], start: int = 0, end: int | None = None) -> list[tuple[str, bool]]:
+    """`text[start:end]` in printable pieces, each with whether it is one of the spans `keys`."""
+    end = len(text) if end is None else end
+    cuts = [start, *(min(max(cut, start), end) for span in keys for cut in span), end]
+    return [(printable(text[a:b]), number % 2 == 1) for number, (a, b) in enumerate(pairwise(cuts)) if a < b]
 
 
 def clock(minutes: float) -> str:

@@ -1,0 +1,240 @@
+"""From rows of cells to guides. CSV, workbooks, JSON objects and the tables in documents share this."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stepgraph.data.records import Guide, Step
+from stepgraph.formats import columns
+from stepgraph.formats.blocks import STEP_WORD, split_number, strip_bullet
+from stepgraph.formats.document import Document, one_line, tidy
+from stepgraph.formats.pictures import PICTURE_SUFFIXES
+from stepgraph.formats.sections import section_kind
+from stepgraph.progress import log
+
+HEADER_WITHIN = 30
+"""The header must be among this many rows that are not empty."""
+_CODE = re.compile(rf"(?:{STEP_WORD} ?|[^\W\d]{{0,4}}[-_.#]?)\d[\d.,_-]*[a-z]?")
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?(?: time)?:?|sum:?|summe|gesamt", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[][^()\[\]]{0,12}[)\]]|-|[hm]{1,2}:[ms]{2}(?::ss)?|text|units?")
+
+
+class Row(NamedTuple):
+    place: str
+    cells: Sequence[Any]
+    picture: Path | None = None
+    """One that lies on the row, in a workbook."""
+
+
+@dataclass(frozen=True)
+class _Roles:
+    """Columns by position."""
+
+    names: list[str]
+    text: int | None
+    id: int | None
+    image: int | None
+    duration: int | None
+    unit: float | None
+    goal: int | None
+    number: int | None
+    source: int | None
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return tidy(re.sub(r"\A'(?=\s*[-=+@])", "", value))  # The apostrophe only guarded against formulas.
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime):
+        return str(value.date() if value.time() == time() else value)
+    return "" if value is None else tidy(str(value))
+
+
+def find_header(rows: Sequence[Row]) -> int | None:
+    """The row with the most names that we know. A line of export details, such as "Name, Ann", has fewer."""
+
+    def names(row: Row) -> tuple[int, bool]:
+        cells = list(map(cell_text, row.cells))
+        keys = [columns.key(cell[:100]) for cell in cells if cell]
+        if not columns.is_header(cells):
+            return 0, False
+        known = (*columns.TEXT, *columns.ID, *columns.IMAGE, *columns.GOAL)
+        return sum(name in known or columns.is_duration(name) for name in keys), len(keys) > 1
+
+    top = rows[:HEADER_WITHIN]
+    widest = max((sum(bool(cell_text(cell)) for cell in row.cells) for row in top), default=0)
+    scores = [(*names(row), -position) for position, row in enumerate(top[: None if widest > 1 else 3])]
+    best = max(scores, default=(0, False, 0))
+    return -best[2] if best[0] else None
+
+
+def read_table(rows: list[Row], document: Document, *, strict_width: bool = False) -> Iterator[Guide]:
+    """One guide, or one for each value of a column of goals. `rows` holds no empty row."""
+    if not rows:
+        return
+    at = find_header(rows)
+    header, body = (list(map(cell_text, rows[at].cells)), rows[at + 1 :]) if at is not None else _guess(rows, document)
+    if body and len(header) > 1 and _is_units(body[0]):
+        units, body = list(map(cell_text, body[0].cells)), body[1:]
+        for i, unit in enumerate(units[: len(header)]):
+            header[i] += f" {unit}" if columns.is_duration(columns.key(header[i])) else ""
+    for row in body if strict_width else ():
+        if any(map(cell_text, row.cells[len(header) :])):
+            raise document.error("there are more cells than the header has: put text with commas in quotes", row.place)
+    if len(header) > 1 and body and any(_TOTAL.fullmatch(cell_text(cell)) for cell in body[-1].cells):
+        body = body[:-1]
+    yield from read_rows(header, body, document, _title(rows[: at or 0]))
+
+
+def read_inner_tables(tables: Iterable[list[list[str]]], document: Document) -> Guide | None:
+    """The steps of those tables of a document that have a header for them. A list of parts has none."""
+    guides: list[Guide] = []
+    for number, table in enumerate(tables, 1):
+        rows = [Row(f"table {number}, row {count}", cells) for count, cells in enumerate(table, 1) if any(cells)]
+        at = find_header(rows)
+        names = {columns.key(cell) for cell in rows[at].cells} if at is not None else set()
+        weak = {"name", "title", "description"} if not names & set(columns.NUMBER) else set()
+        if names & set(columns.TEXT) - weak:
+            guides += read_table(rows, document)
+    steps = [step for guide in guides for step in guide.steps]
+    return Guide(steps, guides[0].goal, all(guide.ordered for guide in guides)) if steps else None
+
+
+def read_rows(header: list[str], body: list[Row], document: Document, title: str | None = None) -> Iterator[Guide]:
+    roles = _roles(header, body)
+    if body and roles.text is None and roles.image is None and not any(row.picture for row in body):
+        raise document.error('no column holds the steps: call the one that does "text"')
+    if roles.duration is not None and roles.unit is None:
+        values = (cell_text(_cell(row, roles.duration)) for row in body)
+        if any(value.replace(".", "").isdecimal() for value in values):
+            log.info("%s: the column %r names no unit, so it counts as minutes.", document.name, header[roles.duration])
+    groups: dict[str, list[tuple[Step, tuple[int, ...]]]] = {}
+    goal = ""
+    for row in body:
+        goal = one_line(cell_text(_cell(row, roles.goal))) or goal  # Merged cells leave all but the first empty.
+        if found := _step(row, roles, document):
+            groups.setdefault(goal, []).append(found)
+    for goal, found_steps in groups.items():
+        numbers = [number for _, number in found_steps if number]
+        counted = 2 * len(numbers) > len(found_steps) and all(a < b for a, b in pairwise(numbers))
+        yield Guide([step for step, _ in found_steps], goal or title, counted, goal or None)
+
+
+def _cell(row: Row, column: int | None) -> Any:
+    return row.cells[column] if column is not None and column < len(row.cells) else None
+
+
+def _is_wordy(values: Iterable[Any]) -> bool:
+    texts = [text for value in values if (text := cell_text(value))]
+    return 2 * sum(any(map(str.isalpha, t)) and not _CODE.fullmatch(t) for t in texts) >= len(texts) > 0
+
+
+def _roles(header: list[str], body: list[Row]) -> _Roles:
+    keys, taken, sample = list(map(columns.key, header)), set(), body[:200]
+
+    def values(column: int) -> list[Any]:
+        return [_cell(row, column) for row in sample]
+
+    def named(names: Sequence[str]) -> list[int]:
+        return [i for name in names for i, key in enumerate(keys) if key == name and i not in taken]
+
+    def take(candidates: Iterable[int]) -> int | None:
+        chosen = next(iter(candidates), None)
+        taken.add(chosen)
+        return chosen
+
+    def shows_pictures(column: int) -> bool:
+        texts = (cell_text(value).lower() for value in values(column))
+        return keys[column] == "image" or any(t.endswith(PICTURE_SUFFIXES) or t.startswith("data:") for t in texts)
+
+    wordy = [i for i in named(columns.TEXT) if _is_wordy(values(i))]
+    text = take(wordy or named(columns.TEXT[:3]) or (named(columns.TEXT) if len(header) == 1 else []))
+    number = next(iter(named(columns.NUMBER)), None)
+    id_ = take(i for i in named(columns.ID) if keys[i].endswith("id") or not _is_wordy(values(i)))
+    image = take(i for i in named(columns.IMAGE) if shows_pictures(i))
+    timed = sorted((i for i, key in enumerate(keys) if columns.is_duration(key)), key=lambda i: keys[i] == "time")
+    duration = take(timed)
+    # A column of goals repeats its values or leaves gaps. One with a value for every row holds the steps' own names.
+    goal = take(
+        i
+        for i in named(columns.GOAL)
+        if keys[i] == "goal" or 2 * len(set(map(cell_text, values(i))) - {""}) <= len(sample)
+    )
+    unit = None if duration is None else columns.unit_of(header[duration])
+    return _Roles(_field_names(header), text, id_, image, duration, unit, goal, number, take(named(["source"])))
+
+
+def _field_names(header: list[str]) -> list[str]:
+    """In lower case, and each distinct from the others and from the fields of a step."""
+    names: dict[str, None] = dict.fromkeys(Step.model_fields)
+    for position, title in enumerate(header, 1):
+        name = one_line(title).lower() or f"column {position}"
+        while name in names:
+            name += f" (column {position})"
+        names[name] = None
+    return list(names)[len(Step.model_fields) :]
+
+
+def _step(row: Row, roles: _Roles, document: Document) -> tuple[Step, tuple[int, ...]] | None:
+    """The step and its number in the guide: (1, 10) for "1.10", and () if it has none."""
+    text, reference = cell_text(_cell(row, roles.text)), _cell(row, roles.image)
+    image = row.picture or document.picture(cell_text(reference), row.place, needed=not text)
+    if not text and image is None:
+        log.warning("%s has no text or picture, so it is not a step.", document.at(row.place))
+        return None
+    listed, rest = split_number(strip_bullet(text))
+    number = tuple(map(int, re.findall(r"\d{1,9}", cell_text(_cell(row, roles.number)))))
+    fields: dict[str, Any] = {"text": rest or text, "image": image}
+    for name, column in (("id", roles.id), ("source", roles.source)):
+        fields[name] = re.sub(r"(?<=\d)\.0$", "", cell_text(_cell(row, column))) or None
+    used = {roles.text, roles.id, roles.goal, roles.source, roles.image if image else None}
+    if (value := _cell(row, roles.duration)) is not None:
+        fields["minutes"] = columns.read_minutes(value, roles.unit, document, row.place)
+        used.add(None if fields["minutes"] is None else roles.duration)
+    for column, value in enumerate(row.cells):
+        kept = value if isinstance(value, list | dict | int | float) else cell_text(value)
+        if column not in used and kept != "":
+            fields[roles.names[column] if column < len(roles.names) else f"column {column + 1}"] = kept
+    return document.step(row.place, fields), number or (() if listed is None else (listed,))
+
+
+def _is_units(row: Row) -> bool:
+    cells = [text.lower() for cell in row.cells if (text := cell_text(cell))]
+    marked = [cell for cell in cells if _UNIT.fullmatch(cell) or cell in columns.UNITS]
+    return bool(marked) and all(cell in marked or (len(cell) <= 2 and not cell.isdigit()) for cell in cells)
+
+
+def _title(rows: list[Row]) -> str | None:
+    """The first line above the header that stands alone in its row, or that is marked as the goal."""
+    filled = [[one_line(text) for cell in row.cells if (text := cell_text(cell))] for row in rows]
+    marked = (cells[1] for cells in filled if len(cells) == 2 and columns.key(cells[0]) in columns.GOAL)
+    alone = (cells[0] for cells in filled if len(cells) == 1 and not section_kind(cells[0]))
+    return next(marked, None) or next(alone, None)
+
+
+def _guess(rows: list[Row], document: Document) -> tuple[list[str], list[Row]]:
+    """With no header that we know, the steps are the only column of words, and a column of numbers counts them."""
+    sample = rows[:200]
+    filled = [i for i in range(max(len(row.cells) for row in sample)) if any(cell_text(_cell(r, i)) for r in sample)]
+    pictures = [i for i in filled if all(cell_text(_cell(r, i)).lower().endswith(PICTURE_SUFFIXES) for r in sample)]
+    filled = [i for i in filled if i not in pictures]
+    wordy = [i for i in filled if _is_wordy(_cell(row, i) for row in sample[1:] or sample)]
+    if len(filled) > 1 and len(wordy) != 1:
+        raise document.error('no header says which column holds the steps: call that column "text"', rows[0].place)
+    text = (wordy or filled or [0])[0]
+    header = [
+        "image" if i in pictures else "text" if i == text else "" for i in range(max(len(row.cells) for row in rows))
+    ]
+    start = 0
+    for column in (i for i in filled if i != text):
+        first = next((n for n, row in enumerate(sample) if _CODE.fullmatch(cell_text(_cell(row, column)))), 0)
+        if first and _is_wordy([_cell(sample[first - 1], column)]):
+            start, header[column] = max(start, first), cell_text(_cell(sample[first - 1], column))
+        elif column < text and "step" not in header:
+            header[column] = "step"
+    return header, rows[start:]

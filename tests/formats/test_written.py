@@ -1,0 +1,146 @@
+"""Plain text, Markdown and web pages without schema.org data."""
+
+import textwrap
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stepgraph.formats import parse_steps
+
+TEA = ["Boil water", "Warm the pot", "Pour the water"]
+DOTTED = [f"{text}." for text in TEA]
+
+
+def read(content, name="guide.txt"):
+    guide = parse_steps(content, name)
+    return guide.goal, guide.ordered, [step.text for step in guide.steps]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", ""])
+@pytest.mark.parametrize(
+    ("marker", "ordered"),
+    [
+        *[(bullet, False) for bullet in ("", "- ", "* ", "• ", "•", "– ", "- [ ] ", "- [x] ", "☐ ", "  - ")],
+        *[
+            (n, True)
+            for n in ("{}. ", "{}) ", "({}) ", "{}: ", "{} - ", "{}.", "{} ", "{}\t", "1.{} ", "1. ", "- {}. ")
+        ],
+        *[(n, True) for n in ("Step {}: ", "STEP {} - ", "Step {}\n", "Schritt {}. ", "## Step {}: ", "## Step {}\n")],
+    ],
+)
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_bullets_and_numbers_are_removed(marker, ordered, gap, name):
+    assert read(gap.join(marker.format(n) + text for n, text in enumerate(TEA, 1)), name) == (None, ordered, TEA)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["1.5 litres of water go in", "2 eggs go in", "10 - 12 minutes is enough", "-5 °C is too cold"],
+        ["Step back from the ladder", "Step on the pedal", "Note the time", "Tools go in the box"],
+        ["Stir it", "Mix the following:", "Serve it"],
+        ["Boil water. Use a kettle.", "Warm the pot. Swirl it.", "Pour. Wait."],
+        ["Take the spare wheel and the jack out of the boot", "loosen the nuts", "raise the car", "Fit the wheel."],
+        ["Type <script>alert(1)</script>", "=1+1", "end", 'Say "hi" [loudly] to <your name> 🙂'],
+        ["Boil water"],
+    ],
+)
+def test_lines_that_only_look_marked_stay_whole(lines, name):
+    assert read("\n".join(lines), name) == (None, False, lines)
+
+
+def test_one_marked_line_does_not_swallow_a_pool():
+    assert read("Boil water\n- Warm the pot\nPour the water")[2] == TEA
+    assert read("- Boil water\nWarm the pot\n- Pour the water")[2] == TEA
+    assert read("- Boil water\n- Warm the pot\n\nPour the water\n\n- Serve")[2] == [*TEA, "Serve"]
+    assert read("1. Boil water\n2. Warm the pot\n\nPour the water\nServe\nWash up\nRest")[2][2:] == [
+        *("Pour the water", "Serve", "Wash up", "Rest")
+    ]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md"])
+@pytest.mark.parametrize(
+    "title", ["Make tea\n\n", "Make tea:\n", "Goal: Make tea\n", "# Make tea\n", "Make tea\n====\n"]
+)
+@pytest.mark.parametrize("marker", ["", "1. ", "- "])
+def test_a_title_is_the_goal(title, marker, name):
+    goal, _, steps = read(title + "\n".join(marker + text for text in TEA), name)
+    assert (goal, steps) == ("Make tea", TEA)
+
+
+PROSE = [
+    "Boil 1.5 litres of water, e.g. in a kettle.",
+    "Add 2 tbsp. Assam tea and wait approx. 4 min.",
+    'Say "Ready!"',
+    "Heat the oven to 200 C.",
+    "Pour it into cups that you have warmed. (Mugs will do.)",
+]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md"])
+@pytest.mark.parametrize(
+    "text", [" ".join(PROSE), textwrap.fill(" ".join(PROSE), 50), " ".join(PROSE[:2]) + "\n\n" + " ".join(PROSE[2:])]
+)
+def test_prose_is_split_into_sentences(text, name):
+    assert read(text, name) == (None, True, PROSE)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "Tea\nServes 2\nIngredients\n2 cups water\n1 tsp tea\nMethod\n{0}\n{1}\n{2}\nNotes\nIt keeps."),
+        ("a.txt", "Tea\n\nINGREDIENTS:\n- water\n- tea\n\n1. {0}\n2. {1}\n3. {2}\n\nEnjoy!"),
+        ("a.txt", "Tea\n\nIngredients:\nFor the pot:\n- tea\n\nSteps:\nFor the pot:\n- {0}\n- {1}\nTo serve:\n- {2}"),
+        ("a.md", "# Tea\nA drink.\n## 🛒 Ingredients (serves 2)\n1. water\n2. tea\n## Method\n{0} {1} {2}"),
+        ("a.md", "# Tea\n## Ingredients\n### Pot\n- tea\n## Tools you'll need\n- pot\n## Brew\n- {0}\n- {1}\n- {2}"),
+        ("a.md", "# Tea\n\n**Ingredients**\n\n- tea\n\n**Directions:**\n\n1. {0}\n2. {1}\n3. {2}\n\n**Tips**\n\n- Sip"),
+        ("a.md", "---\ntitle: 'Tea'\ntags: [a]\n---\n- quick\n- cheap\n\n## Brew\n1. {0}\n2. {1}\n## Serve\n1. {2}"),
+        ("a.md", "# Tea\n<!-- 1. no -->\n```\n1. no\n```\n1. **{0}**\n2. [{1}](http://x.test)\n3. <b>{2}</b>"),
+        ("a.md", "# Tea\n1. Prepare:\n   1. {0}\n   2. {1}\n2. {2}"),
+        ("a.md", "# Tea\n1. {0}\n2. {1}\n\n### Tip\n\nBe quick.\n\n3. {2}"),
+        ("a.md", "# Tea\n| Step | Action |\n|--|--|\n| 1 | {0} |\n| 2 | {1} |\n| 3 | {2} |"),
+        ("a.md", "# Tea\n| Name | Amount |\n|--|--|\n| Water | 1 l |\n\n{0} {1} {2}"),
+        ("a.md", "# Tea\n## 1. {0}\nSoon.\n## 2. {1}\n- gently\n## 3. {2}\n## Notes\nNone."),
+        ("a.md", "# Tea\n\n**Step 1**\n\n{0}\n\n**Step 2:** {1}\n\n**Step 3**\n\n{2}"),
+        ("a.html", "<title>Site</title><nav><ol><li>Home</ol></nav><h1>Tea</h1><ol><li>{0}<li><p>{1}<li>{2}</ol>"),
+        ("a.html", "<ul><li>Menu</ul><main><h1>Tea</h1><table><tr><td><ol><li>{0}<li>{1}<li>{2}</table></main>"),
+    ],
+)
+def test_only_the_steps_of_a_guide_are_read(name, text):
+    assert read(text.format(*DOTTED), name) == ("Tea", True, DOTTED)
+
+
+def test_headings_are_steps_and_keep_what_stands_under_them():
+    guide = parse_steps("# Tea\n## Boil water\nIt takes\n3 minutes.\n## Warm the pot\n## Pour the water", "a.md")
+    assert [step.text for step in guide.steps] == TEA
+    assert guide.steps[0].model_extra == {"details": "It takes 3 minutes."}
+    assert not guide.ordered
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md"])
+def test_what_belongs_to_an_item_stays_with_it(name):
+    text = "1. Boil fresh\n   water\n2. Add\n   - tea\n   - mint\n3. Pour\n\n   Slowly.\n\nThat is all."
+    assert read(text, name)[2] == ["Boil fresh water", "Add: tea; mint", "Pour Slowly."]
+
+
+ACCENTED = ["Sauté the jalapeño at 200 °C", "Add ½ cup of crème fraîche – don’t boil it"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_encodings_and_line_ends(encoding, end):
+    assert read(end.join(ACCENTED).encode(encoding))[2] == ACCENTED
+
+
+def test_invisible_differences_vanish():
+    text = unicodedata.normalize("NFD", "\n".join(ACCENTED)).replace(" ", "\xa0").replace("cup", "\x1b[1mcup\u200b")
+    assert read(text)[2] == ACCENTED
+
+
+@given(st.lists(st.text(st.characters(categories=["Ll", "Lu", "Lo", "So"]), min_size=1, max_size=12), min_size=1))
+def test_utf8_is_never_taken_for_another_encoding(words):
+    lines = [unicodedata.normalize("NFC", f"Add {word} now") for word in words]
+    assert read("\n".join(lines).encode())[2] == lines
