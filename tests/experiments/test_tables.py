@@ -84,6 +84,17 @@ def test_finished_work_is_reused_and_a_changed_config_is_not(study, monkeypatch)
         publish(afresh(study, changes={**study.changes, "width": 8}), "XII")
 
 
+def test_a_table_edited_by_hand_is_kept(study):
+    publish(study, "V")
+    edited = study.folder / "table-V.tex"
+    edited.write_text("mine")
+    with pytest.raises(StepgraphError, match=r"table-V\.tex already exists"):
+        publish(study, "V")
+    assert edited.read_text() == "mine"
+    publish(study, "V", overwrite=True)
+    assert "tabular" in edited.read_text()
+
+
 def test_a_damaged_result_is_worked_out_again(study):
     study.used.clear()
     expected = study.evaluations(variants.SGAN)

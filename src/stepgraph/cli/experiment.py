@@ -37,6 +37,7 @@ def experiment(
         Pooling, typer.Option(help="`paper` pools ignore groups, as the authors' do.")
     ] = Pooling.corrected,
     device: Annotated[str | None, typer.Option(help="Such as cpu or cuda.  [default: the fastest]")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace tables that were edited by hand.")] = False,
 ) -> None:
     """Make a table of the SGAN paper from your data. It trains what is missing, and resumes when run again."""
     from stepgraph.errors import require_extra
@@ -59,5 +60,5 @@ def experiment(
         device=device,
     )
     for table in names:
-        typer.echo(publish(study, table).markdown())
+        typer.echo(publish(study, table, overwrite=force).markdown())
     log.info("The tables are in %s, as Markdown, CSV, LaTeX and JSON.", study.folder)

@@ -75,13 +75,13 @@ def _beside_labels(steps: Sequence[Step], attention: Mapping[int, Attention], mo
     for i, row in rows.items():
         valid[i, : len(row)] = True
         alpha[i, : len(row)], marked[i, : len(row)] = zip(*row, strict=True)
-    return StepAttention(alpha[None], valid, marked, valid.any(axis=1))
+    return StepAttention(alpha[None], valid, marked, valid[:, 0])
 
 
 @dataclass(frozen=True)
 class TrivialPools:
-    """ "constant" is 1 on every allowed edge. "chain" finds every step relevant, and takes each goal's steps to follow
-    one another as its record lists them. "cosine" only ranks, and only text.
+    """The constant is 1 on every allowed edge. The chain finds every step relevant, and takes each goal's steps to
+    follow one another as its record lists them. The cosine only ranks, and only text.
     """
 
     kind: Trivial

@@ -81,15 +81,16 @@ TRIVIAL: tuple[Trivial, ...] = ("random", "constant", "chain", "cosine")
 
 
 def trivial_answers(kind: Trivial, tasks: Sequence[Task], encoder: TextEncoder | None = None) -> list[Answer]:
-    """ "constant" keeps every step and joins none. "chain" keeps every step and joins them in the given order, and
-    so does "cosine", which also ranks them. "random" keeps each with chance 1/2 and joins pairs with chance 1/2.
+    """All but the random predictor keep every step. The constant joins none, the chain joins them in the given
+    order, and so does the cosine, which also ranks them. The random one keeps steps and pairs with chance 1/2.
     """
     random, answers = np.random.default_rng(0), []
     if kind == "cosine" and encoder:
         encoder.embed([step.text or "" for task in tasks if task.select for step in task.steps])  # In few batches.
     for task in tasks:
         size = len(task.steps)
-        chosen, graph, relevance = np.ones(size, dtype=bool), np.eye(size, k=1, dtype=bool), None
+        chosen, graph = np.ones(size, dtype=bool), np.eye(size, k=1, dtype=bool)
+        relevance: Floats | None = None
         if kind == "random":
             relevance = random.random(size)
             chosen = relevance >= 0.5 if task.select else chosen

@@ -1,11 +1,14 @@
 """Running a table by its name, and writing it in every format."""
 
+import hashlib
+
 from stepgraph.errors import StepgraphError
+from stepgraph.evaluation.provenance import describe_file
 from stepgraph.evaluation.tables import Report
 from stepgraph.experiments.findings import CLAIMS, findings
 from stepgraph.experiments.paper import LAYOUTS, build
 from stepgraph.experiments.study import Study
-from stepgraph.files import write_file
+from stepgraph.files import refuse_existing, write_file
 
 
 def table_names(name: str) -> list[str]:
@@ -19,8 +22,13 @@ def table_names(name: str) -> list[str]:
     return list(dict.fromkeys(known[part] for part in parts))
 
 
-def publish(study: Study, name: str) -> Report:
-    """Write `table-NAME` as .md, .csv, .tex and .json in the study's folder. They are remade from the runs."""
+def publish(study: Study, name: str, *, overwrite: bool = False) -> Report:
+    """Write `table-NAME` as .md, .csv, .tex and .json. Earlier tables are replaced unless someone has edited them."""
+    paths = {suffix: study.folder / f"table-{name}.{suffix}" for suffix in ("md", "csv", "tex", "json")}
+    written = study.folder / "runs" / "written"
+    for path in () if overwrite else paths.values():
+        if path.is_file() and not (written / describe_file(path)["sha256"]).exists():
+            refuse_existing(path)
     study.used.clear()
     table = build(study, name)
     tables = [table, *([findings(study, name)] if name in CLAIMS else [])]
@@ -32,5 +40,6 @@ def publish(study: Study, name: str) -> Report:
         "json": report.model_dump_json(indent=2, exclude_none=True) + "\n",
     }
     for suffix, content in contents.items():
-        write_file(study.folder / f"table-{name}.{suffix}", content, overwrite=True)
+        write_file(written / hashlib.sha256(content.encode()).hexdigest(), "", overwrite=True)
+        write_file(paths[suffix], content, overwrite=True)
     return report

@@ -122,7 +122,7 @@ class Study:
         config = recipe.model_dump(mode="json")
         name = _digest(config | {"schedule": config["schedule"] | {"seed": 0}}, *(f["sha256"] for f in inputs.values()))
         run = self.folder / "runs" / f"{variant.recipe}-{name}" / f"seed-{seed}"
-        scored_on = {
+        scored_on: dict[str, Any] = {
             "report": self._describe(self.splits.report),
             "pools": "paper" if self.papers_pools else "corrected",
         }
