@@ -52,7 +52,7 @@ def _article(title: str, titles: Set[str]) -> str:
         stem, number = title[:-digits], title[-digits:]
         if number.isdigit() and f"{stem}1" in titles and f"{stem}{sibling}" in titles:
             return stem
-    return re.sub(r"(?<=[a-z]{3})\d$", "", title)
+    return re.sub(r"(?<=[A-Za-z][a-z]{2})\d$", "", title)
 
 
 def _method(name: str, goal: str, headline: str) -> Procedure:
