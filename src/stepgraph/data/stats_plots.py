@@ -20,7 +20,7 @@ def save_plots(stats: Stats, path: Path, *, overwrite: bool = False) -> None:
     # A category such as "$5 to $10" must not be read as a formula.
     with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure(figsize=(13, 11), layout="constrained")
-        top, bottom = figure.subfigures(2, 1, height_ratios=[2, 3])
+        top, bottom = figure.subfigures(2, 1, height_ratios=[2, 3], squeeze=False).flat
         _draw_procedures(stats, top.subplots(1, 4 if stats.categories else 2))
         texts = {name: words for name, words in stats.words.items() if words.kinds}
         columns = bottom.subplots(2, max(len(texts), 1), height_ratios=[6, 1], squeeze=False).T

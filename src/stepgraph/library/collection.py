@@ -114,7 +114,7 @@ class Library:
 
     def select(self, goal: str, scorer: Scorer, wanted: Sequence[int | str] = ()) -> Selection:
         embedder, notes = _embedder(scorer), []
-        if embedder is not scorer:
+        if not isinstance(scorer, Embedder):
             notes.append("This model cannot search a library, so the built-in one chose the steps.")
         while True:
             with reading(self.path) as store:

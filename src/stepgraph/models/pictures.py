@@ -71,7 +71,7 @@ class PictureScorer:
         odds = np.zeros(len(has_text))
         odds[has_text] = _logit(read.scores) - threshold
         with self._lock:
-            pictures = self._summaries([problem.steps[i] for i in shown])
+            pictures = self._summaries([problem.steps[i] for i in shown.tolist()])
             fit = standard_fit(pictures, self._describe([problem.goal])[0], self._common)
         smooth_fit, captions = smooth(pictures, np.stack([fit, odds[shown].clip(-4, 4)], 1), fit).T
         seen = log_odds(smooth_fit)
@@ -100,7 +100,7 @@ class PictureScorer:
     def _heat_maps(self, problem: Problem) -> dict[int, list[list[float]]]:
         """For each picture, the cells that fit its caption, or else the goal, better than its average cell does."""
         shown = [(row, step) for row, step in enumerate(problem.steps) if step.image]
-        maps = {}
+        maps: dict[int, list[list[float]]] = {}
         for start in range(0, len(shown), AT_ONCE):
             rows, steps = zip(*shown[start : start + AT_ONCE], strict=True)
             with self._lock:
