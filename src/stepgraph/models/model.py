@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
-import torch.nn.functional as F
 from pydantic import ValidationError
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
@@ -19,7 +18,8 @@ from stepgraph.models.encoders.features import Features, send
 from stepgraph.models.encoders.text import TextEncoder
 from stepgraph.models.encoders.vision import VisionEncoder
 from stepgraph.models.network import Inputs, find_network
-from stepgraph.models.networks.parts import glorot_linear, masked_mean
+from stepgraph.models.networks.parts import masked_mean
+from stepgraph.models.projection import Projection
 from stepgraph.models.settings import ModelSettings
 
 
@@ -41,7 +41,7 @@ class Model(nn.Module):
         widths = {"goal": self.goal.width, "text": self.text.width} | (
             {"image": self.vision.width} if self.vision else {}
         )
-        self.projections = nn.ModuleDict({name: glorot_linear(own, settings.width) for name, own in widths.items()})
+        self.projections = nn.ModuleDict({name: Projection(own, settings.width) for name, own in widths.items()})
         resolved = {"options": options.model_dump(mode="json"), "vision": self.vision and self.vision.settings}
         self.settings = settings.model_copy(update=resolved)
         self.to(device)
@@ -74,6 +74,18 @@ class Model(nn.Module):
             found[modality] = runs[seen]
         return found
 
+    @torch.no_grad()
+    def standardise(self, goals: Sequence[str], steps: Sequence[Step]) -> None:
+        """Fix the projections' statistics from a sample of the training data."""
+        self.eval()
+        samples = {"goal": self.goal(goals)}
+        if texts := [step for step in steps if step.text]:
+            samples["text"] = self._features("text", texts)
+        if self.vision and (pictures := [step for step in steps if step.image]):
+            samples["image"] = self._features("image", pictures)
+        for name, sample in samples.items():
+            self.projections[name].standardise(sample.vectors[sample.valid])
+
     def _features(self, modality: Modality, steps: Sequence[Step]) -> Features:
         features: Features
         if self.vision and modality == "image":
@@ -83,10 +95,7 @@ class Model(nn.Module):
         return features
 
     def _project(self, name: str, features: Features) -> Features:
-        vectors = features.vectors
-        if self.settings.standardise:
-            vectors = F.layer_norm(vectors, vectors.shape[-1:])
-        return replace(features, vectors=self.projections[name](vectors))
+        return replace(features, vectors=self.projections[name](features.vectors))
 
     def _inputs(
         self,

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+BERT = "google-bert/bert-base-uncased"
 RESNEXT = "resnext101_32x8d"
 """The name of the paper's vision encoder, whose weights the user supplies."""
 
@@ -57,7 +58,7 @@ class ModelSettings(Settings):
     width: int = Field(1024, ge=4, multiple_of=4)
     """d, the width to which all features are projected."""
     standardise: bool = False
-    """Give each feature vector mean 0 and variance 1 before projecting it, so one rate suits any frozen encoder."""
+    """Scale each feature to mean 0 and variance 1 on the training data. Frozen encoders then train much faster."""
     text: TextSettings
     vision: VisionSettings | None = None
 

@@ -71,6 +71,8 @@ class PoolObjective:
 
     def validate(self, epoch: int) -> dict[str, float]:
         """Processes share the pools out. An epoch of the first stage has no "score", so it is never the one kept."""
+        if (self.recipe.schedule.epochs - 1 - epoch) % self.recipe.validate_every:
+            return {}
         evaluation, spread = self._evaluate()
         if spread < COLLAPSED:
             raise StepgraphError(

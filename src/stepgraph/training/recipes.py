@@ -12,7 +12,16 @@ from pydantic import Field, ValidationError
 from stepgraph.data.pools import POOL_SIZE
 from stepgraph.errors import StepgraphError, first_problem
 from stepgraph.models.losses import LossSettings
-from stepgraph.models.settings import MINILM, RESNEXT, SIGLIP, ModelSettings, Settings, TextSettings, VisionSettings
+from stepgraph.models.settings import (
+    BERT,
+    MINILM,
+    RESNEXT,
+    SIGLIP,
+    ModelSettings,
+    Settings,
+    TextSettings,
+    VisionSettings,
+)
 from stepgraph.training.trainer import Schedule
 
 
@@ -34,6 +43,8 @@ class Recipe(ModelSettings):
     """Procedures in a training pool."""
     pools_per_update: int = Field(2, ge=1)
     """Their losses are added. Several devices share them out."""
+    validate_every: int = Field(1, ge=1)
+    """Epochs, counted back from the last."""
     keep_best: Literal["RSUM", "MRR+AUC"] = "RSUM"
     """Which epoch of the second stage is kept."""
 
@@ -67,7 +78,7 @@ def sgan() -> Recipe:
         name="sgan",
         network="sgan",
         options={"layers": 3},
-        text=TextSettings(name="google-bert/bert-base-uncased", tune=True, augment=True),
+        text=TextSettings(name=BERT, tune=True, augment=True),
         vision=VisionSettings(name=RESNEXT, tune=True, augment=True),
         schedule=Schedule(epochs=25, ramp_loss=True),
     )
@@ -132,14 +143,15 @@ def small(full: Callable[[], Recipe]) -> Recipe:
         "standardise": True,
         "text": MINILM.model_dump(),
         "vision": SIGLIP.model_dump(exclude={"drop_cells", "probe"}),
-        "schedule.epochs": 10,
-        "rates.network": 3e-3,
+        "schedule": {"epochs": 15, "ramp_loss": False},
+        "rates.network": 4e-3,
+        "validate_every": 4,
         "pools_per_update": 1,
     }
     if recipe.network == "sgan":
-        changes["options.dropout"] = 0.1
+        changes["options.dropout"] = 0
     if recipe.network == "skip-plan":
-        changes["options.heads"] = 4
+        changes |= {"options": {"heads": 4, "memory": 8}, "rates.network": 2e-3}
     return recipe.changed(changes)
 
 
@@ -154,6 +166,7 @@ def sgan_minilm() -> Recipe:
             "schedule.epochs": 5,
             "rates.network": 1e-3,
             "pools_per_update": 2,
+            "validate_every": 1,
             "keep_best": "MRR+AUC",
         }
     )

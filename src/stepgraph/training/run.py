@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import islice
@@ -29,6 +30,8 @@ from stepgraph.training.trainer import fit
 from stepgraph.training.work import claim, work_folder
 
 Data: TypeAlias = str | Path | Iterable[Procedure]
+SAMPLE = 128
+"""Procedures from which features are standardised."""
 
 
 def train(
@@ -66,7 +69,7 @@ def train(
         processes.wait_for_everyone()
         model = _first_model(recipe, start, place)
         objective = PoolObjective(model, recipe, taught, held)
-        figures = _optimise(objective, held, work)
+        figures = _optimise(objective, held, work, fresh=start is None)
         if processes.is_main_process:
             training = {
                 "recipe": recipe.model_dump(mode="json", exclude=set(ModelSettings.model_fields)),
@@ -134,7 +137,7 @@ def _first_model(recipe: Recipe, start: Path | None, device: torch.device) -> Mo
     return model
 
 
-def _optimise(objective: PoolObjective, dev: Spool, work: Path) -> dict[str, float]:
+def _optimise(objective: PoolObjective, dev: Spool, work: Path, *, fresh: bool) -> dict[str, float]:
     """Train, and return the figures of the epoch that is kept."""
     model = objective.network
     if not objective.data.graphs and not model.network.ranks_only:
@@ -142,8 +145,11 @@ def _optimise(objective: PoolObjective, dev: Spool, work: Path) -> dict[str, flo
     prefetch(model, dev)
     if not any(True for _ in model.network.parameters()):
         model.eval()
-        return objective.validate(objective.first_stage)
+        return objective.validate(objective.recipe.schedule.epochs - 1)
     prefetch(model, objective.data)
+    if fresh and objective.recipe.standardise:
+        sample = list(objective.data[:: math.ceil(len(objective.data) / SAMPLE)])
+        model.standardise([one.goal for one in sample], [step for one in sample for step in one.steps[:4]])
     curves = fit(objective, objective.recipe.schedule, work)
     best = max((row for row in curves if "score" in row), key=lambda row: row["score"])
     return {name: value for name, value in best.items() if not name.startswith("loss/")}

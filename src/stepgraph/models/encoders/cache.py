@@ -15,6 +15,8 @@ from stepgraph.errors import StepgraphError
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 Compute: TypeAlias = Callable[[list[str]], Sequence[Arrays]]
+IN_MEMORY = 400_000_000
+"""Bytes that one encoder also keeps at hand."""
 _AT_ONCE = 500
 
 
@@ -28,11 +30,17 @@ class FeatureCache:
 
     def __init__(self, identity: str) -> None:
         self.path = cache_folder() / f"features-{hashlib.sha256(identity.encode()).hexdigest()[:20]}.sqlite"
+        self._held: dict[str, Arrays] = {}
+        self._room = IN_MEMORY
 
     def get(self, keys: Sequence[str], compute: Compute) -> list[Arrays]:
         """The arrays for each key. `compute` is asked for those that are not stored yet."""
-        found = self._complete(keys, compute, "arrays")
-        return [load(found[key]) for key in keys]
+        missing = [key for key in keys if key not in self._held]
+        read = {key: load(blob) for key, blob in self._complete(missing, compute, "arrays").items()} if missing else {}
+        if self._room > 0:  # Nothing is ever evicted: epochs read in a cycle, which would defeat any such rule.
+            self._held |= read
+            self._room -= sum(array.nbytes for arrays in read.values() for array in arrays.values())
+        return [read.get(key) or self._held[key] for key in keys]
 
     def fill(self, keys: Sequence[str], compute: Compute) -> None:
         """As `get`, without reading what is already there."""

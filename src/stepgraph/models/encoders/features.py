@@ -21,6 +21,10 @@ class Features:
     """[n, any width]: one unit vector each, for cosines."""
 
 
+def working_type(device: torch.device) -> torch.dtype:
+    return torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else torch.float32
+
+
 def send(tensor: Tensor, device: torch.device) -> Tensor:
     """Copy to the device without waiting for the work that is queued there."""
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)

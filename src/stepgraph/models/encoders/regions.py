@@ -1,7 +1,7 @@
 """Boxes on a picture, followed through augmentation and turned into marks on the grid of cells."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
@@ -39,11 +39,12 @@ class View:
         return part.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if self.flip else part
 
 
+@lru_cache(maxsize=1 << 14)
 def mark_cells(
-    boxes: Sequence[Box],
+    boxes: tuple[Box, ...],
     size: tuple[int, int],
     grid: int,
-    view: View = View(),  # noqa: B008 - frozen
+    view: View = View(),
     probe: Literal["centre", "corner"] = "centre",
 ) -> NDArray[np.bool_]:
     """[grid, grid]: the cells whose probe lies in a box, on a picture of `size` = (width, height) pixels.

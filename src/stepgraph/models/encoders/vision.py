@@ -9,7 +9,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ from stepgraph.data.records import Step
 from stepgraph.errors import StepgraphError
 from stepgraph.models.devices import mixed_precision
 from stepgraph.models.encoders.cache import Arrays, Compute, FeatureCache
-from stepgraph.models.encoders.features import Features, send
+from stepgraph.models.encoders.features import Features, send, working_type
 from stepgraph.models.encoders.pretrained import fetch, frozen_model, load_config, load_model, load_tokenizer, revision
 from stepgraph.models.encoders.regions import View, mark_cells
 from stepgraph.models.encoders.resnext import ResNeXt, load_resnext
@@ -82,8 +82,8 @@ class VisionEncoder(nn.Module):
         if self.caching and not augment:
             rows = self._cache.get(*self._lookup(paths))
             vectors, summary = (
-                send(torch.from_numpy(np.stack([row[part] for row in rows])), self.device).float()
-                for part in ("vectors", "summary")
+                send(torch.from_numpy(np.stack([row[part] for row in rows])), self.device).to(kind)
+                for part, kind in (("vectors", working_type(self.device)), ("summary", torch.float32))
             )
             sizes = [tuple(row["size"].tolist()) for row in rows]
         else:
@@ -93,7 +93,7 @@ class VisionEncoder(nn.Module):
         marked = np.zeros((len(steps), grid, grid), dtype=bool)
         for row, step, size, view in zip(marked, steps, sizes, views, strict=True):
             if step.boxes:
-                row[:] = mark_cells(step.boxes, size, grid, view, self.settings.probe)
+                row[:] = mark_cells(tuple(step.boxes), size, grid, view, self.settings.probe)
         valid = torch.ones(vectors.shape[:2], dtype=torch.bool)
         if self.training and self.settings.drop_cells:
             severity = torch.rand(len(steps), 1)
@@ -208,8 +208,10 @@ def _resnext(settings: VisionSettings) -> ResNeXt:
 
 def _key(path: Path) -> str:
     try:
-        real = path.resolve()
-        status = real.stat()
+        status = path.stat()
     except OSError:
         return f"picture {path}"  # Opening it will say what is wrong.
-    return f"picture {real} {status.st_size} {status.st_mtime_ns}"
+    return f"picture {_real(path.absolute())} {status.st_size} {status.st_mtime_ns}"
+
+
+_real = lru_cache(maxsize=1 << 14)(Path.resolve)

@@ -5,6 +5,7 @@ The SGAN paper reports them as one model for both tasks, and that model was not 
 Shapes: B goals, N candidates, K tokens or cells, T tokens in a goal, d width.
 """
 
+import math
 from typing import Literal
 
 import torch
@@ -59,8 +60,8 @@ class Sequential(Network):
         attention = None if alpha is None else alpha[None]
         if not pairs:
             return Outputs(start=start[None], attention=attention)
-        nodes = F.normalize(torch.cat([steps, self.end.expand(len(steps), 1, -1)], 1), dim=2)
-        left = self.source(nodes[:, :-1]) + self.context(F.normalize(goal, dim=1))[:, None]
+        nodes = _same_length(torch.cat([steps, self.end.expand(len(steps), 1, -1)], 1))
+        left = self.source(nodes[:, :-1]) + self.context(_same_length(goal))[:, None]
         right, weight = self.target(nodes).expand(len(goal), -1, -1), self.verdict.weight.expand(len(goal), -1)
         logits = (pair_scores(left, right, weight, slope=0) + self.verdict.bias)[None]
         return Outputs(start=start[None], pairs=logits[..., :-1], end=logits[..., -1], attention=attention)
@@ -96,3 +97,8 @@ class Sequential(Network):
         if settings.attention and (alpha := outputs.own_attention(labels.owners)) is not None:
             terms["attention"] = ATTENTION_WEIGHT * attention_loss(alpha, inputs, labels, settings.attention)
         return terms
+
+
+def _same_length(vectors: Tensor) -> Tensor:
+    """Unit length, times the square root of the width: the scale that the next layer's first weights expect."""
+    return F.normalize(vectors, dim=-1) * math.sqrt(vectors.shape[-1])

@@ -6,6 +6,8 @@ these triples into the whole chain. A slot chooses among the candidates and a le
 Shapes: B goals, N candidates, T slots, D = T - 2 decoders, d width.
 """
 
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from pydantic import Field
@@ -13,7 +15,7 @@ from torch import Tensor, nn
 
 from stepgraph.errors import StepgraphError
 from stepgraph.models.network import Inputs, Labels, LossSettings, Network, Outputs, Settings
-from stepgraph.models.networks.parts import masked_mean
+from stepgraph.models.networks.parts import masked_mean, uniform
 
 FOCUS = 1.5
 
@@ -29,9 +31,50 @@ def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
 
 
+class Separate(nn.Module):
+    """An affine map of its own for each decoder, applied to [D, ..., d] in one product."""
+
+    def __init__(self, count: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight, self.bias = uniform(inputs**-0.5, count, inputs, outputs), uniform(0.02, count, 1, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, x.flatten(1, -2), self.weight).view(*x.shape[:-1], -1)
+
+
+class Decoders(nn.Module):
+    """D independent pre-norm Transformer decoder layers, each with its own memory. The norms' gains fold into
+    the affine maps that follow them."""
+
+    def __init__(self, count: int, width: int, options: SkipPlanOptions) -> None:
+        super().__init__()
+        self.heads, self.memory = options.heads, nn.Parameter(torch.randn(count, 1, options.memory, width))
+        self.among, self.among_out = Separate(count, width, 3 * width), Separate(count, width, width)
+        self.ask, self.recall = Separate(count, width, width), Separate(count, width, 2 * width)
+        self.recall_out = Separate(count, width, width)
+        self.feed = nn.Sequential(Separate(count, width, width), nn.ReLU(), Separate(count, width, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """[D, B, T, d] to the same."""
+        norm = partial(F.layer_norm, normalized_shape=x.shape[-1:])
+        x = x + self.among_out(self._attend(*self.among(norm(x)).chunk(3, -1)))
+        asked = self.ask(norm(x)).flatten(1, 2)[:, None]  # Each slot reads the memory by itself.
+        x = x + self.recall_out(self._attend(asked, *self.recall(self.memory).chunk(2, -1))).view(x.shape)
+        fed: Tensor = x + self.feed(norm(x))
+        return fed
+
+    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        q, k, v = (
+            part.flatten(0, 1).unflatten(2, (self.heads, -1)).transpose(1, 2) for part in (queries, keys, values)
+        )
+        return F.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(queries.shape)
+
+
 class SkipPlan(Network):
     Options = SkipPlanOptions
     ranks_only = True
+    triples: Tensor
+    """[D, 3, T]: the slots that each decoder predicts."""
 
     def __init__(self, width: int, options: SkipPlanOptions) -> None:
         super().__init__(width, options)
@@ -40,13 +83,12 @@ class SkipPlan(Network):
         slots, count = options.slots, options.slots - 2
         self.start, self.no_step = nn.Parameter(torch.randn(width)), nn.Parameter(torch.zeros(1, width))
         self.observe = _mlp(width, width, width)
-        self.queries = nn.Parameter(0.02 * torch.randn(count, slots - 2, width))
-        self.memory = nn.Parameter(0.02 * torch.randn(count, options.memory, width))
-        self.decoders = nn.ModuleList(
-            nn.TransformerDecoderLayer(width, options.heads, width, 0, batch_first=True, norm_first=True)
-            for _ in range(count)
-        )
-        self.classifiers = nn.ModuleList(_mlp(width, width, width) for _ in range(count + 1))
+        self.queries = nn.Parameter(0.02 * torch.randn(count, 1, slots - 2, width))
+        self.decoders = Decoders(count, width, options)
+        self.classify_triples = nn.Sequential(Separate(count, width, width), nn.GELU(), Separate(count, width, width))
+        self.classify_chain = _mlp(width, width, width)
+        triples = torch.tensor([(0, k + 1, slots - 1) for k in range(count)])
+        self.register_buffer("triples", F.one_hot(triples).float(), persistent=False)
         self.accumulator = _mlp(count * slots, 3 * count * slots, slots)
 
     def forward(self, inputs: Inputs, pairs: bool) -> Outputs:
@@ -56,26 +98,23 @@ class SkipPlan(Network):
 
     def _choices(self, inputs: Inputs) -> Tensor:
         """[B, 3 D + T, N + 1] log-probabilities: the triples, and then the chain."""
-        goals, slots = len(inputs.goal), self.options.slots
-        first, last = self.observe(self.start).expand(goals, 1, -1), self.observe(inputs.goal)[:, None]
-        triples, spread = [], []
-        for k, decoder in enumerate(self.decoders):
-            queries = torch.cat([first, self.queries[k].expand(goals, -1, -1), last], 1)
-            states = decoder(queries, self.memory[k].expand(goals, -1, -1))
-            places = torch.tensor([0, k + 1, slots - 1], device=states.device)
-            triples.append(self.classifiers[k](states[:, places]))
-            spread.append(torch.zeros_like(states).index_copy(1, places, states[:, places]))
-        chain = self.classifiers[-1](self.accumulator(torch.cat(spread, 1).mT).mT)
+        shape = (len(self.triples), len(inputs.goal), -1, -1)
+        first, last = self.observe(self.start)[None], self.observe(inputs.goal)[:, None]
+        states = self.decoders(torch.cat([part.expand(shape) for part in (first, self.queries, last)], 2))
+        triples = self.classify_triples(self.triples[:, None] @ states).transpose(0, 1).flatten(1, 2)
+        spread = (states * self.triples.sum(1)[:, None, :, None]).transpose(0, 1).flatten(1, 2)
+        chain = self.classify_chain(self.accumulator(spread.mT).mT)
         candidates = torch.cat([masked_mean(inputs.vectors, inputs.valid), self.no_step])
-        scores = torch.cat([*triples, chain], 1) @ candidates.T / candidates.shape[1] ** 0.5
+        scores = torch.cat([triples, chain], 1) @ candidates.T / candidates.shape[1] ** 0.5
         return scores.float().log_softmax(2)
 
     def losses(
         self, inputs: Inputs, labels: Labels, settings: LossSettings, epoch: int, pairs: bool
     ) -> dict[str, Tensor]:
         slots = self.options.slots
-        places = [place for k in range(slots - 2) for place in (0, k + 1, slots - 1)] + list(range(slots))
-        chosen = self._choices(inputs).gather(2, slot_targets(labels, slots)[:, places, None])[..., 0]
+        chain = slot_targets(labels, slots)
+        targets = torch.cat([chain[:, self.triples.argmax(2).flatten()], chain], 1)
+        chosen = self._choices(inputs).gather(2, targets[..., None])[..., 0]
         focal = -((1 - chosen.exp()).clamp(min=1e-6) ** FOCUS * chosen).mean(0)
         return {"triples": focal[:-slots].sum() / 3, "chain": focal[-slots:].mean()}
 
