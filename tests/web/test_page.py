@@ -168,7 +168,7 @@ def test_files_are_annotated_and_exported_as_a_data_set(visit, tmp_path):
     page.get_by_label("Checked by").fill("Playwright")
     page.get_by_label("Who is").select_option("program")
     button(page, "Mark as checked").click()
-    page.get_by_role("link", name="Saved").click()
+    page.get_by_role("link", name="Plans").click()
     zipfile.ZipFile(downloaded(page, button(page, "Export corrections"))).extractall(tmp_path / "out")
     [record] = read_procedures(tmp_path / "out" / "train.jsonl")
     step = record.steps[0]

@@ -1,5 +1,6 @@
 """From the planner's answer to what a client gets: a plan without paths, and a fresh sheet."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
@@ -13,12 +14,13 @@ from stepgraph.web.sheets import Sheet, SheetStep
 
 NEAR_MISSES = 30
 """How many of a library's left-out steps keep their pictures, and join a sheet."""
+_FOLDERS = re.compile(r"""(?<=[ (])(?:/|[A-Za-z]:\\)(?! )[^";]*[/\\]""")
 C = TypeVar("C", bound=Candidate)
 
 
 def without_paths(plan: PlanData, pictures: Pictures, *, from_library: bool = False) -> PlanData:
     """Pictures go by their ids, and a library's sources by their file names."""
-    notes = list(plan.notes)
+    notes = [_FOLDERS.sub("", note) if from_library else note for note in plan.notes]
     shown = {step.index for step in (*plan.steps, *_likeliest(plan.left_out, NEAR_MISSES))}
 
     def hide(step: C) -> C:

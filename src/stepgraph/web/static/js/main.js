@@ -9,8 +9,8 @@ import { openTeaching } from "./views/teaching.js";
 
 // A view is { title, draw } and perhaps close, onKey and onFiles.
 const SECTIONS = [
-  { path: "", name: "New plan", open: openComposer },
-  { path: "saved", name: "Saved", open: (id) => (id ? openPlan(id) : openSaved()) },
+  { path: "", name: "New", open: openComposer },
+  { path: "saved", name: "Plans", open: (id) => (id ? openPlan(id) : openSaved()) },
   { path: "annotate", name: "Annotate", open: openQueue },
   { path: "teach", name: "Teach", open: openTeaching },
 ];

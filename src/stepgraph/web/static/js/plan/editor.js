@@ -1,8 +1,16 @@
 // One open plan: its sheet, its history, and what is selected.
-import { focusAfterDraw, redraw, tell } from "../ui.js";
+import { afterDraw, focusAfterDraw, redraw, tell } from "../ui.js";
 import { Cycle, findPath, hasEdge, isAnswered, prerequisites, removeEdge } from "./edits.js";
 
 const MOST_UNDOS = 200;
+
+function showPanel() {
+  const panel = document.querySelector(".panel");
+  panel.scrollTop = 0;
+  panel.focus({ preventScroll: true });
+  // On a narrow screen the panel covers the lower part of the window.
+  document.querySelector(".step.selected")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
 
 export class Editor {
   /** { step }, { edge } or null. */
@@ -14,6 +22,7 @@ export class Editor {
   past = [];
   future = [];
   #typingIn = null;
+  #order;
 
   constructor(saver) {
     this.saver = saver;
@@ -23,8 +32,6 @@ export class Editor {
     const inOrder = this.guess.steps.map((step) => step.index);
     this.#order = [...new Set([...inOrder, ...this.sheet.steps.keys()])];
   }
-
-  #order;
 
   get sheet() {
     return this.saver.sheet;
@@ -107,7 +114,7 @@ export class Editor {
   select(selected) {
     const left = this.selected;
     [this.selected, this.spotlight, this.cycle, this.#typingIn] = [selected, null, null, null];
-    if (selected) focusAfterDraw(".panel");
+    if (selected) afterDraw(showPanel);
     else if (left) focusAfterDraw(`[data-step="${left.step ?? left.edge[1]}"] .open`);
     redraw();
   }

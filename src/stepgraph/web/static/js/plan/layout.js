@@ -1,6 +1,8 @@
 // Where the graph's boxes and arrows go.
 import { Graph, layout } from "../../vendor/dagre/dagre.esm.js";
 
+const RANK_GAP = 38;
+
 /** A smooth SVG path that passes near the inner points and ends on the last. */
 function smooth([first, ...rest]) {
   const last = rest.pop();
@@ -14,7 +16,7 @@ function smooth([first, ...rest]) {
 
 /** `sizes` is [[step, width, height], …]. Steps with no edge go in rows below the rest, at most `across` to a row. */
 export function layOut(sizes, edges, { gap, across }) {
-  const graph = new Graph().setGraph({ nodesep: gap, ranksep: 40, edgesep: 14 });
+  const graph = new Graph().setGraph({ nodesep: gap, ranksep: RANK_GAP, edgesep: 14 });
   const joined = new Set(edges.flat());
   const loose = sizes.filter(([step]) => !joined.has(step));
   const inRows = loose.length > 1 || !joined.size ? loose : [];
@@ -28,12 +30,12 @@ export function layOut(sizes, edges, { gap, across }) {
     const { x, y, width, height } = graph.node(name);
     return [Number(name), { x: x - width / 2, y: y - height / 2 }];
   }));
-  let { width = 0, height = -gap } = joined.size ? graph.graph() : {};
+  let { width = 0, height = -RANK_GAP } = joined.size ? graph.graph() : {};
   for (let first = 0; first < inRows.length; first += across) {
     const row = inRows.slice(first, first + across);
-    row.forEach(([step, wide], column) => boxes.set(step, { x: column * (wide + gap), y: height + gap }));
+    row.forEach(([step, wide], column) => boxes.set(step, { x: column * (wide + gap), y: height + RANK_GAP }));
     width = Math.max(width, row.length * (row[0][1] + gap) - gap);
-    height += gap + Math.max(...row.map((size) => size[2]));
+    height += RANK_GAP + Math.max(...row.map((size) => size[2]));
   }
   const paths = new Map(edges.map((edge) => [String(edge), smooth([...graph.edge(...edge.map(String)).points])]));
   return { width, height, boxes, paths };

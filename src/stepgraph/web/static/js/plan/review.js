@@ -5,7 +5,7 @@ import { count, percent } from "../words.js";
 import { mention } from "./card.js";
 import { addEdge, answer, findPath, hasEdge, removeEdge, reverseEdge } from "./edits.js";
 
-const FIRST_DOUBTS = 3;
+const FIRST_DOUBTS = 2;
 const KINDS = { person: "a person", model: "a model", program: "a program" };
 
 function doubtCard(editor, { before, after, confidence }) {

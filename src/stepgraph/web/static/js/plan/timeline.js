@@ -44,7 +44,7 @@ export function timelineView(editor) {
         </li>
         ${slots.toSorted((a, b) => a.start - b.start).map(bar)}
       </ol>
-      <p class="hint">Dark bars decide the total. Striped time needs nobody.
+      <p class="hint">Bold bars decide the total. Striped time needs nobody.
         ${guessed ? `The time of ${count(guessed, "step")} is a guess: select a step to give its minutes.` : ""}</p>`;
   }
 

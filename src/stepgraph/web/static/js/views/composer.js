@@ -5,7 +5,7 @@ import { focusAfterDraw, html, live, nothing, redraw } from "../ui.js";
 import { count } from "../words.js";
 
 const JOBS = [
-  ["ordered", "A guide, in order", "Keep every step, and find what can be done side by side."],
+  ["ordered", "A guide, in order", "Keep every step, and find which can run side by side."],
   ["unordered", "Steps in any order", "Keep every step, and find their order."],
   ["pool", "A pool to pick from", "Pick the steps that fit the goal, and leave out the rest."],
 ];
@@ -92,7 +92,7 @@ const filesRead = () => html`
 
 const ownSteps = () => html`
   <label class="field">Steps
-    <textarea rows=${form.read ? 3 : 10} .value=${live(form.text)} @paste=${paste} dir="auto"
+    <textarea rows=${form.read ? 3 : 9} .value=${live(form.text)} @paste=${paste} dir="auto"
       placeholder="One step a line, or paste a whole guide"
       @input=${(event) => change({ text: event.target.value })}></textarea>
   </label>
