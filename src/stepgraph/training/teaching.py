@@ -106,7 +106,7 @@ def hold_back(procedures: Sequence[Procedure]) -> tuple[list[Procedure], list[Pr
 
 def score(planner: Planner, procedures: Sequence[Procedure]) -> Score:
     """As a user would get them: each procedure is arranged, and planned too if it has `distractors`."""
-    procedures = [_as_text(procedure) for procedure in procedures]
+    procedures = [as_text(procedure) for procedure in procedures]
     guides = guide_tasks(filter(_has_graph, procedures))
     pools = tasks_of_pools(Pool([procedure]) for procedure in procedures if procedure.distractors)
     return _score(planner_answers(planner, guides), planner_answers(planner, pools))
@@ -128,8 +128,8 @@ def _has_graph(procedure: Procedure) -> bool:
     return procedure.edges is not None and len(procedure.steps) > 1
 
 
-def _as_text(procedure: Procedure) -> Procedure:
-    """Teaching changes how text is read, so a picture is looked at only where a step has nothing else."""
+def as_text(procedure: Procedure) -> Procedure:
+    """Keeps a picture only where a step has nothing else. Words decide the edges, and are far quicker to read."""
 
     def plain(steps: Sequence[Step]) -> list[Step]:
         return [step.model_copy(update={"image": None}) if step.text else step for step in steps]

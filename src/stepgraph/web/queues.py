@@ -14,6 +14,7 @@ from stepgraph.errors import StepgraphError
 from stepgraph.graph.plans import PlanData
 from stepgraph.planner import Request
 from stepgraph.progress import log
+from stepgraph.training.teaching import as_text
 from stepgraph.web.batching import Batcher
 from stepgraph.web.refusals import Refusal
 
@@ -89,7 +90,7 @@ class Queue:
         while scores is self._scores and len(scores) < len(procedures):
             procedure = procedures[len(scores)]
             try:
-                plan = self._batcher.submit(request_for(procedure)).result()
+                plan = self._batcher.submit(request_for(as_text(procedure))).result()
             except Refusal:
                 time.sleep(1)
             except StepgraphError as error:
