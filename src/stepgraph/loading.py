@@ -13,7 +13,16 @@ from stepgraph.runtime.scoring import Scorer
 def load_scorer(model: str | Path | None, device: str | None) -> Scorer:
     folder = find_model(model)
     config = read_config(folder)
-    require_extra("torch", f"The model in {folder}")
+    if config.network == "joint" and device is None and any(folder.glob("*.onnx")):
+        from stepgraph.runtime.joint.engine import load_exported
+
+        return load_exported(folder, config)
+    require_extra("torch", "Choosing a device" if device else f"The model in {folder}")
+    if config.network == "joint":
+        from stepgraph.models.devices import choose_device
+        from stepgraph.models.joint.network import JointNetwork
+
+        return JointNetwork.load(folder).to(choose_device(device)).scorer(config.decoding)
     from stepgraph.models.store import load_torch_scorer
 
     return load_torch_scorer(folder, config, device)

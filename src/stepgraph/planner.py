@@ -193,7 +193,7 @@ def _choose(job: _Job) -> None:
 
 def _assemble(job: _Job, found: Dependencies | None) -> Plan:
     assert job.relevance is not None
-    relevance = np.round(job.relevance.scores.astype(float), 4).tolist()
+    relevance = [float(f"{score:.4g}") for score in job.relevance.scores.tolist()]
     for position in job.facts.include:
         relevance[position] = 1.0
     left_out = [

@@ -53,7 +53,9 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except StepgraphError as error:
-        log.error("%s", error)
+        from stepgraph.render.wording import inline
+
+        log.error("%s", inline(str(error)))
         sys.exit(2)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on exit.

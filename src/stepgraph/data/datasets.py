@@ -29,8 +29,8 @@ def read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             for number, line in enumerate(iter(lambda: stream.readline(limits.FILE_BYTES), b""), 1):
-                if line.strip():
-                    yield number, line.removeprefix(b"\xef\xbb\xbf")
+                if content := line.removeprefix(b"\xef\xbb\xbf").strip():
+                    yield number, content
     except FileNotFoundError:
         raise StepgraphError(f"{path} does not exist: check the name.") from None
     except (OSError, EOFError, zlib.error) as error:

@@ -42,8 +42,8 @@ class ModelConfig(BaseModel):
 
 
 def find_model(name: str | Path | None) -> Path:
-    """The folder of the built-in model (None), of a local one, or of a Hugging Face id, fetched if need be."""
-    if name is None:
+    """The folder of the built-in model (None or "builtin"), of a local one, or of a Hugging Face id, fetched if need be."""
+    if name is None or (str(name) == "builtin" and not Path(name).exists()):
         return BUILT_IN
     path = Path(name)
     if path.exists() or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(name)) or path.parent.exists():

@@ -1,0 +1,152 @@
+"""The built-in model as a `Scorer`. The same code drives the exported graphs and the PyTorch networks."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stepgraph.graph.decode import Decoding
+from stepgraph.graph.orders import Floats, Ints
+from stepgraph.graph.plans import Attention
+from stepgraph.runtime.joint.settings import FINDING_TOKENS, READING_TOKENS, SHORTLIST, JointSettings
+from stepgraph.runtime.joint.shortlist import set_inputs, shortlist
+from stepgraph.runtime.joint.tokens import Tokens, Vocabulary, unit
+from stepgraph.runtime.joint.windows import GOAL_TOKENS, link_inputs, reader_inputs, windows
+from stepgraph.runtime.scoring import Dependencies, Problem, Relevance
+
+BATCH_TOKENS = 1536
+DISCARDED = 1e-3
+"""Candidates that miss the shortlist score below this, in the order of their rough fit."""
+
+
+class Engine(Protocol):
+    def run(self, part: str, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+        """The outputs of the network `part`: sketch, encoder, chooser, reader or linker."""
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits.astype(float) / 2))
+
+
+class JointScorer:
+    sees_pictures = False
+
+    def __init__(
+        self,
+        engine: Engine,
+        settings: JointSettings,
+        vocabulary: Vocabulary,
+        rarity: Floats,
+        decoding: Decoding | None = None,
+    ) -> None:
+        self.engine, self.settings, self.vocabulary, self.rarity = engine, settings, vocabulary, rarity
+        self.decoding, self.fingerprint = decoding or Decoding(), settings.fingerprint
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        return self.encode(self.vocabulary.tokens(texts, FINDING_TOKENS))
+
+    def encode(self, tokens: Tokens) -> Floats:
+        vectors = np.empty((len(tokens), self.settings.bert["hidden_size"]), dtype=np.float32)
+        for batch in tokens.by_length(BATCH_TOKENS):
+            vectors[batch] = self.engine.run("encoder", self.vocabulary.padded(tokens.take(batch)))[0]
+        return vectors
+
+    def sketch(self, tokens: Tokens) -> Floats:
+        """Cheap stand-ins for `encode`."""
+        present, column = np.unique(tokens.flat, return_inverse=True)
+        table = self.engine.run("sketch", {"ids": present})[0]
+        sums = table[column[tokens.bounds[:-1]]]
+        for place in range(1, tokens.lengths.max()):  # Far quicker than np.add.reduceat, and no larger than `sums`.
+            longer = np.flatnonzero(tokens.lengths > place)
+            sums[longer] += table[column[tokens.bounds[longer] + place]]
+        return unit(sums)
+
+    def relevance(self, problems: Sequence[Problem]) -> list[Relevance]:
+        pools = [_distinct(self._tokens(p.goal, p.steps, FINDING_TOKENS)) for p in problems]
+        # Small pools are read whole, so they share batches, and a text that recurs among them is encoded once.
+        small = [tokens for tokens, _ in pools if len(tokens) <= SHORTLIST + 1]
+        texts, where = _distinct(Tokens.of([[0], *(each.row(i).tolist() for each in small for i in range(len(each)))]))
+        encoded = self.encode(texts.take(np.arange(1, len(texts))))[where]
+        parts = iter(np.split(encoded, np.cumsum([len(each) for each in small])))
+        found = []
+        for tokens, rows in pools:
+            scores, vectors = self._choose(tokens, next(parts) if len(tokens) <= SHORTLIST + 1 else None)
+            found.append(
+                Relevance(scores[rows], {i: vectors[row] for i, row in enumerate(rows.tolist()) if row in vectors})
+            )
+        return found
+
+    def relevance_from(self, goal: str, texts: Sequence[str], vectors: Floats) -> Floats:
+        tokens, rows = _distinct(self.vocabulary.tokens([goal, *texts], FINDING_TOKENS))
+        first = np.unique(rows, return_index=True)[1]
+        known = np.concatenate([self.encode(tokens.take(np.array([0]))), vectors[first]], dtype=np.float32)
+        return self._choose(tokens, known)[0][rows]
+
+    def _choose(self, tokens: Tokens, known: Floats | None) -> tuple[Floats, dict[int, Floats]]:
+        """Scores for one pool, and the shortlist's vectors. `tokens` and `known` start with the goal."""
+        if known is None:
+            goal, rough = self.encode(tokens.take(np.array([0])))[0], self.sketch(tokens)[1:]
+            kept, vectors = shortlist(goal, rough, lambda rows: self.encode(tokens.take(rows + 1)))
+        else:
+            goal, rough = known[0], known[1:]
+            kept, vectors = shortlist(goal, rough, rough.__getitem__)
+        pool = (np.concatenate([goal[None], vectors]), tokens.take(np.concatenate([[0], kept + 1])), len(rough))
+        scores = DISCARDED * (1 + (rough @ goal).astype(float)) / 2
+        logits = self.engine.run("chooser", set_inputs([pool], self.rarity))[0][-1, 0, 1:]
+        scores[kept] = DISCARDED + (1 - DISCARDED) * sigmoid(logits)
+        return scores, dict(zip(kept.tolist(), vectors, strict=True))
+
+    def dependencies(self, problems: Sequence[Problem]) -> list[Dependencies]:
+        found = []
+        guides = [(self._tokens(p.goal, p.steps, READING_TOKENS), p.ordered) for p in problems]
+        for problem, (logits, alphas) in zip(problems, self.read(guides), strict=True):
+            chances = sigmoid(logits / self.settings.temperatures[problem.ordered])
+            words = [self.vocabulary.words(step.text or "", a) for step, a in zip(problem.steps, alphas, strict=True)]
+            found.append(
+                Dependencies(
+                    before=chances[..., 0],
+                    direct=chances[..., 1],
+                    attention=[Attention(words=weights) for weights, _ in words],
+                    cut=[number for number, (_, cut) in enumerate(words) if cut],
+                )
+            )
+        return found
+
+    def read(self, guides: Sequence[tuple[Tokens, bool]]) -> list[tuple[Floats, list[Floats]]]:
+        """For each guide, its pairs' logits [n, n, 2] and each step's attention over its tokens."""
+        parts = [
+            (number, tokens.take(np.array([0, *(step + 1 for step in span)])), span, answered)
+            for number, (tokens, _) in enumerate(guides)
+            for span, answered in windows(tokens.lengths[1:])
+        ]
+        size = self.settings.bert["hidden_size"]
+        vectors = [np.empty((1, len(tokens) - 1, size), dtype=np.float32) for tokens, _ in guides]
+        alphas: list[list[Floats]] = [[np.empty(0)] * (len(tokens) - 1) for tokens, _ in guides]
+        for batch in Tokens.of([part[1].flat.tolist() for part in parts]).by_length(BATCH_TOKENS // 2):
+            mine = [parts[i] for i in batch]
+            inputs = reader_inputs([(tokens, guides[number][1]) for number, tokens, _, _ in mine], self.vocabulary)
+            steps, alpha = self.engine.run("reader", inputs)
+            word_owners = inputs["owners"] * inputs["words"]
+            for row, (number, _, span, answered) in enumerate(mine):
+                for step in answered:
+                    vectors[number][0, step] = steps[row, step - span.start]
+                    alphas[number][step] = alpha[row, word_owners[row] == step - span.start + 1]
+        return [
+            (self.engine.run("linker", {"steps": steps, **link_inputs([guide], self.rarity)})[0][0], alpha)
+            for guide, steps, alpha in zip(guides, vectors, alphas, strict=True)
+        ]
+
+    def _tokens(self, goal: str, steps: Sequence[Any], most: int) -> Tokens:
+        first, rest = (
+            self.vocabulary.tokens([goal], GOAL_TOKENS),
+            self.vocabulary.tokens([s.text or "" for s in steps], most),
+        )
+        return Tokens(np.concatenate([first.flat, rest.flat]), np.concatenate([[0], rest.bounds + len(first.flat)]))
+
+
+def _distinct(tokens: Tokens) -> tuple[Tokens, Ints]:
+    """The first text and each different one after it; and for each text after the first, its place among those."""
+    seen: dict[bytes, int] = {}
+    rows = np.array([seen.setdefault(tokens.row(i).tobytes(), len(seen)) for i in range(1, len(tokens))], dtype=int)
+    return tokens.take(np.concatenate([[0], np.unique(rows, return_index=True)[1] + 1])), rows
