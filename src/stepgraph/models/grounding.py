@@ -55,6 +55,8 @@ class Detector:
         if load_config(name).model_type not in ("owlvit", "owlv2"):
             raise StepgraphError(f"{name} is not an OWL-ViT or OWLv2 model: name one, such as {DETECTOR}.")
         self.model = load_model(name, self.device, "AutoModelForZeroShotObjectDetection").eval()
+        if self.device.type == "cpu":
+            self.model.set_attn_implementation("eager")  # A fifth faster there than the fused kernel.
         self.tokenizer = load_tokenizer(name)
         vision = self.model.config.vision_config
         self.side = side or vision.image_size
