@@ -98,7 +98,18 @@ def test_plain_text_loads_no_other_reader(tmp_path):
     command = [sys.executable, "-c", script, make(tmp_path, {"a.txt": "Boil\nPour"}) / "a.txt"]
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "stepgraph.formats.plain" in loaded
-    assert not loaded & {"numpy", "PIL", "openpyxl", "markdown_it", "mammoth", "pypdf", "networkx", "rich", "torch"}
+    assert not loaded & {
+        "numpy",
+        "bs4",
+        "PIL",
+        "openpyxl",
+        "markdown_it",
+        "mammoth",
+        "pypdf",
+        "networkx",
+        "rich",
+        "torch",
+    }
 
 
 def zipped(content):
@@ -123,6 +134,8 @@ REFUSALS = [
     ("a.docx", zipped("<a/>" * 1001), "more than 1,000 elements"),
     ("a.docx", zipped('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'), "declares XML entities"),
     ("a.txt", "Вскипятите воду\nЗалейте чай".encode("cp1251"), "save it as UTF-8"),
+    ("a.txt", "Boil water".encode("utf-16-le"), "save it as UTF-8"),
+    ("a.bin", bytes(range(256)), "save it as UTF-8"),
     ("a.doc", "x", "save it as .docx"),
     ("a.txt", " \n\n", "holds no steps"),
 ]

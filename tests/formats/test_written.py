@@ -129,10 +129,16 @@ def test_what_belongs_to_an_item_stays_with_it(name):
 ACCENTED = ["Sauté the jalapeño at 200 °C", "Add ½ cup of crème fraîche – don’t boil it"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_ends(encoding, end):
     assert read(end.join(ACCENTED).encode(encoding))[2] == ACCENTED
+
+
+@pytest.mark.parametrize("line", ["Add ½", "Go →", "Tick ✓", "Add the jalapeño", "Heat to 200 °C", "Sauté"])
+def test_short_texts_are_not_misread(line):
+    assert read(line.encode())[2] == [line]
+    assert read(line.encode("cp1252", "replace"))[2] == [line.encode("cp1252", "replace").decode("cp1252")]
 
 
 def test_invisible_differences_vanish():

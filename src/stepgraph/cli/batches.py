@@ -105,12 +105,13 @@ def run_one(planner: "Planner", request: "Request", output: Output, remarks: Ite
     if isinstance(plan, StepgraphError):
         raise plan
     text = output.render(plan)
-    for remark in remarks:
-        log.info("%s", remark)
-    if output.path or output.format not in ("text", "markdown"):
-        for note in plan.notes:
-            log.warning("%s", inline(note))
-    output.write(text)
+    with output.writing() as write:
+        for remark in remarks:
+            log.info("%s", remark)
+        if output.path or output.format not in ("text", "markdown"):
+            for note in plan.notes:
+                log.warning("%s", inline(note))
+        write(text)
 
 
 def run_batch(planner: "Planner", jobs: Iterable[Job], output: Output, *, inputs: Sequence[Path]) -> None:

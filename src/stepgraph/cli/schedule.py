@@ -66,8 +66,10 @@ def _indices(plan: "PlanData", names: list[str]) -> list[int]:
 
     meanings: list[dict[str, list[int]]] = [{}, {}, {}, {}]
     tag = tags(plan)
+    counted = any(name.isdigit() and name != str(index) for index, name in tag.items())
     for step in plan.steps:
-        for meaning, name in zip(meanings, (tag[step.index], step.id, str(step.index), step.label), strict=True):
+        index = "" if counted else str(step.index)  # Among ids that are numbers, a slip must not pass for an index.
+        for meaning, name in zip(meanings, (tag[step.index], step.id, index, step.label), strict=True):
             meaning.setdefault(key(name or ""), []).append(step.index)
 
     def find(name: str) -> list[int]:

@@ -17,9 +17,9 @@ from stepgraph.formats.pictures import Pictures, beside
 MOST_LINES = 10 * limits.POOL_STEPS
 """Lines, rows or elements in one file. A data set is streamed, so it may have more."""
 
-# Left to choose among all code pages, a detector misreads short Western text: "jalapeño" becomes "jalapeńo".
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+# What a binary file, or another alphabet read as Windows-1252, is full of.
+_FOREIGN = re.compile(r"[\x01-\x08\x0e-\x1a\ufffd]|(?<!\x00)\x00(?=[^\x00]\x00)|[\xc0-\xff]{4}")
 _FENCED = re.compile(r"\s*```\w* *\n(.*)\n```", re.DOTALL)
 
 
@@ -62,12 +62,10 @@ class Document:
     @cached_property
     def text(self) -> str:
         """With Unix line ends, and without a byte-order mark or a code fence around the whole."""
-        from charset_normalizer import from_bytes
-
-        match = from_bytes(self.data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-        if match is None:
+        text = self.content if isinstance(self.content, str) else _decode(self.content)
+        text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        if len(_FOREIGN.findall(start := text[:2000])) > max(2, len(start) / 100):
             raise self.error("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
-        text = str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.check_count(text.count("\n"), "lines")
         fenced = text.count("```") == 2 and _FENCED.fullmatch(text.rstrip())
         return "\n" + fenced[1] if fenced else text
@@ -101,6 +99,15 @@ class Document:
             return Step.model_validate(fields)
         except ValidationError as error:
             raise self.error(first_problem(error), place) from None
+
+
+def _decode(content: bytes) -> str:
+    """By the byte-order mark, or else as UTF-8, or else as Windows-1252. Statistics would misread short texts."""
+    if content.isascii():  # The same result, without an import that costs a tenth of a command's time.
+        return content.decode()
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def too_large(name: str) -> StepgraphError:

@@ -34,7 +34,7 @@ _TIME = re.compile(
     r"(?![a-z/])(?P<rest> and a half\b|(?<=h)[0-5]\d\b(?! ?m))?|\bovernight\b"
 )
 _NOT_SPENT = re.compile(
-    r"\b(?:every|each|last|final|first|within|after|than|once|twice|times|per)(?: (?:about|the))? $"
+    r"\b(?:every|each|last|final|first|within|than|once|twice|times|per|miles|km)(?: (?:about|the))? $"
     r"|\b(?:store|stored|keep|keeps|kept|lasts?|freeze|frozen|refrigerated?)\b.*\bup to $"
     r"|\b(?:keeps|lasts|will keep)\b.*$"
 )
@@ -52,8 +52,9 @@ _WORK = (
 )
 _VERB = re.compile(rf"\b(?:(?P<wait>{_WAIT})|{_WORK})\b")
 _STARTS_WAITING = re.compile(
-    rf"(?:then |now |cover and )?(?!dry (?!in|for|over)|let (?:go|out|the air)|leave (?:a|the (?:house|room))|stand )"
-    rf"(?!rest (?:the|your)|allow (?!.* to ))(?:{_WAIT})\b"
+    r"(?:then |now |cover and )?(?:"
+    rf"(?:let|leave|allow)\b[^.]{{0,60}}?\b(?:set|settle|drain|{_WAIT})"
+    rf"|(?!dry (?!in|for|over)|(?:let|leave|allow|stand|set aside)\b|rest (?:the|your))(?:{_WAIT}))\b"
 )
 _ATTENDED = re.compile(r"\b(?:constantly|continuously|continually|frequently|all the time)\b")
 _SENTENCE_END = re.compile(r"(?<!\bmin)(?<!\bhr)[.!?;] |\n")
@@ -109,13 +110,20 @@ def _normal(text: str) -> str:
 
 
 def _mentions(sentence: str, *, letters: bool = False) -> list[_Mention]:
-    """Of a range or of alternatives, the longest counts. Without `letters`, "5 m" is a length."""
+    """Of a range or of alternatives the longest counts, but "or up to" only allows a delay.
+
+    Without `letters`, "5 m" is a length.
+    """
     found: list[_Mention] = []
     end, waiting = 0, False
     for match in _TIME.finditer(sentence):
         lead, end = sentence[end : match.start()], match.end()
         verbs = list(_VERB.finditer(lead))
-        if verbs:
+        if lead.endswith("after "):
+            if lead != "after " or found:  # "Turn it after 10 minutes" falls within a time that is given elsewhere.
+                continue
+            waiting = True
+        elif verbs:
             waiting = bool(verbs[-1]["wait"])
         elif not found and (verb := _VERB.search(sentence, end, end + 40)):
             waiting = bool(verb["wait"])
@@ -124,7 +132,7 @@ def _mentions(sentence: str, *, letters: bool = False) -> list[_Mention]:
             continue
         minutes *= 2 if _EACH_SIDE.match(sentence, end) else 1
         vague = match["amount"] is None or match["amount"] in _VAGUE
-        idle = (waiting or (minutes >= OVERNIGHT > 0 and match["amount"] is None)) and not _ATTENDED.search(
+        idle = (waiting or (match["amount"] is None)) and not _ATTENDED.search(
             sentence, max(0, match.start() - 80), end + 80
         )
         mention = _Mention(minutes, idle, vague)
@@ -134,7 +142,7 @@ def _mentions(sentence: str, *, letters: bool = False) -> list[_Mention]:
             and _ALTERNATIVE.search(lead)
             and not re.search(r"\b(?:then|until|and (?!up))", lead)
         ):
-            found[-1] = max(found[-1], mention)
+            found[-1] = found[-1] if "up to" in lead else max(found[-1], mention)
         else:
             found.append(mention)
     return found

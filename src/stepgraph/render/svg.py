@@ -36,7 +36,7 @@ _EMS = {
 
 
 @dataclass(frozen=True)
-class _Card:
+class Card:
     step: PlanStep
     lines: list[list[tuple[str, bool]]]
     """Pieces of text, each with whether the model relied on it."""
@@ -54,12 +54,12 @@ def to_svg(plan: PlanData, *, pictures: PictureAccess = any_picture, heading: bo
     doubtful = {(doubt.before, doubt.after) for doubt in plan.doubts}.intersection(plan.edges())
     width = max(placed.width, 440)
     goal = wording.inline(plan.goal)
-    titles = _plain_lines(goal, width / 23, 3) if heading else []
+    titles = plain_lines(goal, width / 23, 3) if heading else []
     top = MARGIN + (26 * len(titles) + 38 if heading else 0)
     hints = ["Coloured: words the model relied on."] * any(map(wording.key_spans, plan.steps))
     hints += ["Dashed: unsure."] * bool(doubtful)
     footer = [*filter(None, [" ".join(hints)]), *(wording.notes(plan)[:5] if heading else [])]
-    notes = [line for note in footer for line in _plain_lines(note, width / 12, 4)]
+    notes = [line for note in footer for line in plain_lines(note, width / 12, 4)]
     bottom = top + placed.height + (14 if notes and plan.steps else 0)
     size = f"{width + 2 * MARGIN:.0f}", f"{bottom + 17 * len(notes) + MARGIN - 4 * bool(notes):.0f}"
     tag = wording.tags(plan)
@@ -68,46 +68,47 @@ def to_svg(plan: PlanData, *, pictures: PictureAccess = any_picture, heading: bo
         f'viewBox="0 0 {size[0]} {size[1]}" font-family="Helvetica,Arial,\'Liberation Sans\',sans-serif" '
         f'font-size="{FONT}">',
         f"<title>{escape(goal)}</title><style>{_DARK}</style>",
-        f'<rect {_paint("paper")} width="100%" height="100%" rx="12"/>',
+        f'<rect {paint("paper")} width="100%" height="100%" rx="12"/>',
         *(
-            _text(line, MARGIN + 18 + 26 * n, "ink", 'font-size="21" font-weight="bold"')
+            draw_text(line, MARGIN + 18 + 26 * n, "ink", 'font-size="21" font-weight="bold"')
             for n, line in enumerate(titles)
         ),
-        *([_text(wording.summary(plan), top - 22, "soft", 'font-size="13"')] if heading else []),
+        *([draw_text(wording.summary(plan), top - 22, "soft", 'font-size="13"')] if heading else []),
         f'<g transform="translate({MARGIN + (width - placed.width) / 2:.1f} {top})">',
-        *(_arrow(route.path, (route.before, route.after) in doubtful) for route in placed.routes),
-        *(_draw(cards[index], placed.boxes[index], tag[index]) for index in cards),
+        *(draw_arrow(route.path, (route.before, route.after) in doubtful) for route in placed.routes),
+        *(draw_card(cards[index], placed.boxes[index], tag[index]) for index in cards),
         "</g>",
-        *(_text(line, bottom + 13 + 17 * n, "soft", 'font-size="12"') for n, line in enumerate(notes)),
+        *(draw_text(line, bottom + 13 + 17 * n, "soft", 'font-size="12"') for n, line in enumerate(notes)),
         "</svg>\n",
     ]
     return "\n".join(parts)
 
 
-def _paint(role: str) -> str:
+def paint(role: str) -> str:
     return f'class="{role}" fill="{_LIGHT[role]}"'
 
 
-def _text(text: str, y: float, role: str, attributes: str) -> str:
-    return f'<text {_paint(role)} x="{MARGIN}" y="{y:.1f}" {attributes}>{escape(text)}</text>'
+def draw_text(text: str, y: float, role: str, attributes: str) -> str:
+    return f'<text {paint(role)} x="{MARGIN}" y="{y:.1f}" {attributes}>{escape(text)}</text>'
 
 
-def _arrow(path: str, doubtful: bool) -> str:
+def draw_arrow(path: str, doubtful: bool, colour: str | None = None) -> str:
     """The head is a path of its own: a marker needs an id, and ids clash between the pictures of one notebook."""
+    colour = colour or _LIGHT["line"]
     dashes = ' stroke-dasharray="4 4"' * doubtful
     x = path.rpartition("C")[2].split()[4]
     y = path.rpartition("V")[2]
     return (
-        f'<path d="{path.rpartition("V")[0]}" fill="none" stroke="{_LIGHT["line"]}" stroke-width="1.6"{dashes}/>'
-        f'<path d="M{x} {y}l-4.5-9h9z" fill="{_LIGHT["line"]}"/>'
+        f'<path d="{path.rpartition("V")[0]}" fill="none" stroke="{colour}" stroke-width="1.6"{dashes}/>'
+        f'<path d="M{x} {y}l-4.5-9h9z" fill="{colour}"/>'
     )
 
 
-def _draw(card: _Card, box: Box, tag: str) -> str:
+def draw_card(card: Card, box: Box, tag: str) -> str:
     parts = [
         f'<g class="step" data-index="{card.step.index}" transform="translate({box.x:.1f} {box.y:.1f})">',
         f"<title>[{escape(tag)}] {escape(wording.inline(card.step.label))}</title>",
-        f'<rect {_paint("card")} stroke="{_LIGHT["rim"]}" width="{box.width:g}" height="{box.height:g}" rx="9"/>',
+        f'<rect {paint("card")} stroke="{_LIGHT["rim"]}" width="{box.width:g}" height="{box.height:g}" rx="9"/>',
     ]
     if card.picture:
         place = f'x="{PADDING}" y="{PADDING}" width="{CARD - 2 * PADDING}" height="{PICTURE}"'
@@ -115,24 +116,24 @@ def _draw(card: _Card, box: Box, tag: str) -> str:
     top = PADDING + FONT + (PICTURE + 6 if card.picture else 0)
     for number, line in enumerate(card.lines):
         pieces = (
-            f'<tspan {_paint("key")} font-weight="bold">{escape(t)}</tspan>' if key else escape(t) for t, key in line
+            f'<tspan {paint("key")} font-weight="bold">{escape(t)}</tspan>' if key else escape(t) for t, key in line
         )
         place = f'x="{CARD / 2:g}" y="{top + number * LINE}" text-anchor="middle"'
-        parts.append(f"<text {_paint('ink')} {place}>{''.join(pieces)}</text>")
+        parts.append(f"<text {paint('ink')} {place}>{''.join(pieces)}</text>")
     return "".join(parts) + "</g>"
 
 
-def _card(step: PlanStep, pictures: PictureAccess) -> _Card:
+def _card(step: PlanStep, pictures: PictureAccess) -> Card:
     picture = step_picture(step, pictures, 2 * CARD)
     text = step.text or ("" if picture else step.label)
-    return _Card(step, _wrap(text, wording.key_spans(step, 2), (CARD - 2 * PADDING) / FONT, MOST_LINES), picture)
+    return Card(step, wrap(text, wording.key_spans(step, 2), (CARD - 2 * PADDING) / FONT, MOST_LINES), picture)
 
 
-def _plain_lines(text: str, room: float, most: int) -> list[str]:
-    return ["".join(piece for piece, _ in line) for line in _wrap(text, [], room, most)]
+def plain_lines(text: str, room: float, most: int) -> list[str]:
+    return ["".join(piece for piece, _ in line) for line in wrap(text, [], room, most)]
 
 
-def _wrap(text: str, keys: list[tuple[int, int]], room: float, most: int) -> list[list[tuple[str, bool]]]:
+def wrap(text: str, keys: list[tuple[int, int]], room: float, most: int) -> list[list[tuple[str, bool]]]:
     """Lines no wider than `room` ems. A word that is wider by itself is broken, and a long text ends in "…"."""
     spans: list[list[int]] = []
     used = room
