@@ -24,16 +24,16 @@ def comparison_svg(truth: PlanData, plans: Mapping[str, PlanData]) -> str:
         panels.append(f'<g transform="translate({left:.1f} {_TOP})">{drawing}</g>')
         left, height = left + width + _GAP, max(height, tall)
     width, bottom = max(left - _GAP, 640), _TOP + height + 34
-    title = svg._plain_lines(wording.inline(truth.goal), width / 23, 1)[0]
+    title = svg.plain_lines(wording.inline(truth.goal), width / 23, 1)[0]
     size = f"{width + 2 * svg.MARGIN:.0f}", f"{bottom + 40:.0f}"
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{size[0]}" height="{size[1]}" '
             f'viewBox="0 0 {size[0]} {size[1]}" font-family="Helvetica,Arial,sans-serif" font-size="{svg.FONT}">',
-            f'<title>{escape(title)}</title><rect {svg._paint("paper")} width="100%" height="100%" rx="12"/>',
-            svg._text(title, 44, "ink", 'font-size="21" font-weight="bold"'),
+            f'<title>{escape(title)}</title><rect {svg.paint("paper")} width="100%" height="100%" rx="12"/>',
+            svg.draw_text(title, 44, "ink", 'font-size="21" font-weight="bold"'),
             *panels,
-            *(svg._text(line, bottom + 17 * row, "soft", 'font-size="12"') for row, line in enumerate(_LEGEND)),
+            *(svg.draw_text(line, bottom + 17 * row, "soft", 'font-size="12"') for row, line in enumerate(_LEGEND)),
             "</svg>\n",
         ]
     )
@@ -47,29 +47,30 @@ def _panel(name: str, plan: PlanData, truth: PlanData) -> tuple[str, float, floa
     right, width = len(true_edges.intersection(plan.edges())), max(placed.width, svg.CARD + 40)
     tally = f"Edges: {right} right, {len(plan.edges()) - right} wrong, {len(true_edges) - right} missed"
     parts = [
-        svg._text(
-            svg._plain_lines(wording.inline(name), width / 18, 1)[0], 12, "ink", 'font-size="16" font-weight="bold"'
+        svg.draw_text(
+            svg.plain_lines(wording.inline(name), width / 18, 1)[0], 12, "ink", 'font-size="16" font-weight="bold"'
         ),
-        svg._text(wording.summary(plan) if plan is truth or not plan.steps else tally, 31, "soft", 'font-size="13"'),
+        svg.draw_text(
+            wording.summary(plan) if plan is truth or not plan.steps else tally, 31, "soft", 'font-size="13"'
+        ),
         f'<g transform="translate({svg.MARGIN} {_HEAD})">',
     ]
     for route in placed.routes:
         wrong = (route.before, route.after) not in true_edges
-        arrow = svg._arrow(route.path, wrong)
-        parts.append(arrow if plan is truth else arrow.replace(svg._LIGHT["line"], WRONG if wrong else RIGHT))
+        parts.append(svg.draw_arrow(route.path, wrong, None if plan is truth else WRONG if wrong else RIGHT))
     for index, box in placed.boxes.items():
         colour = "#3d4858" if index in true_steps else WRONG
         parts += [
-            svg._draw(cards[index], box, str(index)),
+            svg.draw_card(cards[index], box, str(index)),
             f'<g transform="translate({box.x + 4:.1f} {box.y + 4:.1f})"><circle r="11" fill="{colour}"/>',
             f'<text y="4" fill="#fff" font-size="12" text-anchor="middle">{index}</text></g>',
         ]
     return "".join(parts) + "</g>", width, _HEAD + placed.height
 
 
-def _card(step: PlanStep, *, labels: bool) -> svg._Card:
+def _card(step: PlanStep, *, labels: bool) -> svg.Card:
     picture = step_picture(step, any_picture, svg.CARD, heat=True) or step_picture(step, any_picture, svg.CARD)
     words = step.attention.words if step.attention else []
     keys = [(start, end) for start, end, _ in words] if labels else wording.key_spans(step)
     text = step.text or ("" if picture else step.label)
-    return svg._Card(step, svg._wrap(text, keys, (svg.CARD - 2 * svg.PADDING) / svg.FONT, svg.MOST_LINES), picture)
+    return svg.Card(step, svg.wrap(text, keys, (svg.CARD - 2 * svg.PADDING) / svg.FONT, svg.MOST_LINES), picture)
