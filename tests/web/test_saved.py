@@ -49,6 +49,7 @@ def test_exports_and_the_timeline_follow_the_corrections(client):
     [
         ({"edges": [*EDGES, [3, 0]]}, "the edges form the cycle"),
         ({"edges": [[0, 9]]}, "not kept"),
+        ({"goal": " \x1c"}, "the goal is empty"),
         ({"edges": [], "steps": [{"text": "ab", "spans": [[0, 3]]}]}, "outside the step's text"),
         ({"edges": [], "steps": [{"image": "0" * 32 + ".jpg"}]}, "upload it first"),
         ({"edges": [], "steps": [], "labelled_by": ROBOT}, "at least one step"),

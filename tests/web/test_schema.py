@@ -12,8 +12,8 @@ from stepgraph.web.app import create_app
 from stepgraph.web.settings import Settings
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-EXAMPLES = os.environ.get("STEPGRAPH_FUZZ_EXAMPLES", "8")
-"""Requests for each route. Raise it for a longer search."""
+QUICK, THOROUGH = ["--phases", "examples,fuzzing", "--max-examples", "8"], ["--max-examples", "40"]
+SEARCH = THOROUGH if os.environ.get("STEPGRAPH_THOROUGH") else QUICK
 
 
 def test_no_server_error_and_no_answer_outside_the_schema(workspace, word_planner, dataset, tmp_path):
@@ -24,7 +24,7 @@ def test_no_server_error_and_no_answer_outside_the_schema(workspace, word_planne
         names = {"path.id": plan["id"], "path.name": "chores"}
         config = "[parameters]\n" + "".join(f"{json.dumps(key)} = {json.dumps(name)}\n" for key, name in names.items())
         (tmp_path / "schemathesis.toml").write_text(config)
-        options = ["--checks", CHECKS, "--phases", "examples,fuzzing", "--max-examples", EXAMPLES, "--seed", "0"]
+        options = ["--checks", CHECKS, *SEARCH, "--seed", "0"]
         run = subprocess.run(
             [sys.executable, "-m", "schemathesis.cli", "run", f"{address}/openapi.json", *options, "--no-color"],
             cwd=tmp_path,

@@ -45,7 +45,7 @@ class Labeller(Body):
 
 
 class Sheet(Body):
-    goal: Annotated[Text, Field(pattern=r"\S")]
+    goal: Text
     steps: Annotated[list[SheetStep], Field(max_length=SHEET_STEPS)]
     edges: Pairs = Field([])
     """[before, after], among the kept steps."""
@@ -62,6 +62,8 @@ class Sheet(Body):
     @model_validator(mode="after")
     def _check(self) -> Self:
         kept = set(self.kept)
+        if not self.goal.strip():
+            raise ValueError("the goal is empty")
         if len(kept) > limits.GUIDE_STEPS:
             raise ValueError(f"a plan may keep at most {limits.GUIDE_STEPS} steps")
         if stray := [list(edge) for edge in self.edges if not kept.issuperset(edge)]:
