@@ -83,6 +83,21 @@ def measure(calls: list[Call], warm_up: list[Call], clients: int) -> Run:
                 server.terminate()
 
 
+def difference(first: bytes, second: bytes) -> float:
+    """The largest gap between two plans' scores, or infinity if their steps, order or edges differ.
+
+    Padding in a batch changes the rounding of float32 sums, which can move a score's last digit.
+    """
+
+    def parts(answer: bytes) -> tuple[list[object], list[float]]:
+        steps = json.loads(answer).get("steps", [])
+        scores = [score for step in steps for score in (step["relevance"], *step["confidence"])]
+        return [(step["index"], step["depends_on"]) for step in steps], scores
+
+    (graph, scores), (other_graph, other_scores) = parts(first), parts(second)
+    return float(np.abs(np.subtract(scores, other_scores)).max(initial=0)) if graph == other_graph else np.inf
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -95,16 +110,17 @@ def main() -> None:
         for clients in CLIENTS:
             runs[clients].append(measure(calls, [first, second], clients))
 
-    print("| Clients | Requests | Errors | Answers unlike one client's | Plans a second | Median wait | 95% within |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Clients | Requests | Errors | Other plans | Score gap | Plans a second | Median wait | 95% within |")
+    print("|---" * 8 + "|")
     reference, rates, faults = runs[1][0].answers, [], 0
     for clients, repeats in runs.items():
         errors = sum(status != 200 for run in repeats for status, _ in run.answers)
-        unlike = sum(a != b for run in repeats for a, b in zip(run.answers, reference, strict=True))
+        gaps = [difference(a[1], b[1]) for run in repeats for a, b in zip(run.answers, reference, strict=True)]
+        unlike, gap = gaps.count(np.inf), max(filter(np.isfinite, gaps), default=0)
         rates.append(len(calls) / np.median([run.seconds for run in repeats]))
         median, slow = 1000 * np.percentile([run.latencies for run in repeats], [50, 95])
         faults += errors + unlike
-        counts = f"{clients} | {options.repeats} × {len(calls)} | {errors} | {unlike}"
+        counts = f"{clients} | {options.repeats} × {len(calls)} | {errors} | {unlike} | {gap:.4f}"
         print(f"| {counts} | {rates[-1]:.0f} | {median:.0f} ms | {slow:.0f} ms |")
     sys.exit(int(faults > 0 or rates[-1] < rates[0]))
 
