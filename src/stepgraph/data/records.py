@@ -70,9 +70,9 @@ class Step(BaseModel):
         return self
 
     @property
-    def content(self) -> tuple[str, str, str]:
+    def content(self) -> tuple[str, str, str, str]:
         """A sort key that does not depend on where the step stands in its input."""
-        return (" ".join((self.text or "").split()), str(self.image or ""), self.id or "")
+        return (" ".join((self.text or "").split()), str(self.image or ""), self.id or "", self.text or "")
 
 
 StepLike: TypeAlias = str | os.PathLike[str] | Step

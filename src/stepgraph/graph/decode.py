@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from stepgraph.graph.orders import Bools, Floats, reduction
+from stepgraph.graph.sequence import best_sequence
 
 
 class Decoding(BaseModel):
@@ -40,15 +41,23 @@ def decode(
     """The direct prerequisites among n steps, as an n x n matrix.
 
     `before[i, j]` scores "j must wait for i, directly or not". `keys` stand for the steps' content, and break ties.
+    A model that also gives `direct`, the chance of each direct edge, speaks in probabilities. Unordered steps are then
+    put in their likeliest order first, and a pair is joined if it is likely to be related in either direction: two
+    steps of which one surely waits must not run side by side just because it is unclear which.
     """
     size = len(keys)
-    rank = np.arange(size) if ordered else np.argsort(sorted(range(size), key=keys.__getitem__))
-    allowed = np.triu(np.ones((size, size), dtype=bool), 1) if ordered else ~np.eye(size, dtype=bool)
+    by_content = np.arange(size) if ordered else np.array(sorted(range(size), key=keys.__getitem__), dtype=int)
+    rank = np.argsort(by_content)
+    allowed = rank[:, None] < rank if ordered else ~np.eye(size, dtype=bool)
+    if direct is not None and not ordered:
+        grid = np.ix_(by_content, by_content)
+        place = np.argsort(by_content[best_sequence(before[grid], np.round(direct[grid], 4))])
+        allowed, before = place[:, None] < place, np.minimum(before + before.T, 1 - 1e-6)
     sources, targets = np.nonzero(allowed & (before >= threshold))
     best_first = np.lexsort((rank[targets], rank[sources], -before[sources, targets]))
     reach = np.eye(size, dtype=bool)
-    for i, j in [*required, *zip(sources[best_first], targets[best_first], strict=True)]:
+    for i, j in [*required, *zip(sources[best_first].tolist(), targets[best_first].tolist(), strict=True)]:
         if reach[i, j] or reach[j, i] or any(reach[a, i] and reach[j, b] for a, b in forbidden):
             continue
-        reach |= reach[:, i, None] & reach[j]
+        reach[reach[:, i]] |= reach[j]
     return reduction(reach & ~np.eye(size, dtype=bool))

@@ -16,11 +16,12 @@ from safetensors.numpy import load_file, save
 
 from stepgraph import __version__
 from stepgraph.errors import StepgraphError, first_problem
-from stepgraph.files import atomic
+from stepgraph.files import atomic, refuse_existing
 from stepgraph.graph.decode import Decoding
 
 FORMAT = "stepgraph.model/1"
 CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
+_PARTS = (CONFIG, WEIGHTS, CARD, "*.onnx", "tokenizer*", "curves.jsonl", "teaching.json")
 BUILT_IN = Path(__file__).parent.parent / "builtin"
 
 
@@ -42,7 +43,7 @@ class ModelConfig(BaseModel):
 
 
 def find_model(name: str | Path | None) -> Path:
-    """The folder of the built-in model (None or "builtin"), of a local one, or of a Hugging Face id, fetched if need be."""
+    """The folder of the built-in model (None or "builtin"), of a local one, or of a Hugging Face id."""
     if name is None or (str(name) == "builtin" and not Path(name).exists()):
         return BUILT_IN
     path = Path(name)
@@ -95,6 +96,16 @@ def damaged(folder: Path, cause: str) -> StepgraphError:
     return StepgraphError(f"The model in {folder} is damaged ({cause}): restore it from a copy, or train it again.")
 
 
+def check_destination(folder: Path, *, overwrite: bool) -> None:
+    """Refuse a place where a new model would destroy something. `overwrite` gives up an old model and no more."""
+    if not overwrite or folder.is_file():
+        refuse_existing(folder)
+    is_model = (folder / WEIGHTS).exists()
+    for file in sorted(folder.glob("[!.]*")):
+        if not (is_model and any(map(file.match, _PARTS))):
+            raise StepgraphError(f"{folder} holds something other than a model, {file.name}: choose another folder.")
+
+
 @contextmanager
 def writing_model(
     folder: Path, config: ModelConfig, weights: Mapping[str, NDArray[Any]], *, overwrite: bool = False
@@ -102,8 +113,7 @@ def writing_model(
     """Write a model whole or not at all. The block may add files, such as a tokenizer, to the draft it is given."""
     from importlib.metadata import version
 
-    if overwrite and folder.is_dir() and any(folder.iterdir()) and not (folder / WEIGHTS).exists():
-        raise StepgraphError(f"{folder} holds something other than a model: choose another folder.")
+    check_destination(folder, overwrite=overwrite)
     content = save({name: np.require(array, requirements="C") for name, array in weights.items()})
     versions = {"stepgraph": __version__} | {name: version(name) for name in ("torch", "transformers")}
     config = config.model_copy(update={"checksum": hashlib.sha256(content).hexdigest(), "versions": versions})

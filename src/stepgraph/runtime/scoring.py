@@ -65,6 +65,12 @@ class Embedder(Protocol):
         """[N] relevance of a pool whose vectors `embed` gave earlier."""
 
 
+@runtime_checkable
+class Monolingual(Protocol):
+    def check_language(self, goal: str, steps: Sequence[Step]) -> str | None:
+        """Raise a `StepgraphError` if the text cannot be read, and return a caution if some of it may not be."""
+
+
 @dataclass(frozen=True)
 class Selection:
     """Scored candidates from a collection too large to list."""

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from onnxscript import optimizer
 from stepgraph.files import write_file
 from stepgraph.models.joint.network import JointNetwork
 from stepgraph.progress import track
+from stepgraph.runtime.folder import check_destination, read_config
 from stepgraph.runtime.joint.shortlist import set_inputs
 from stepgraph.runtime.joint.tokens import Tokens
 from stepgraph.runtime.joint.windows import link_inputs, reader_inputs
@@ -59,6 +61,14 @@ def export_graphs(network: JointNetwork, folder: Path) -> None:
         assert program is not None
         names = {name: stored[id(tensor)] for name, tensor in module.named_parameters()}
         write_file(folder / f"{part}.onnx", _without_weights(program.model_proto, names), overwrite=True)
+
+
+def export_model(folder: Path, out: Path, *, overwrite: bool = False) -> None:
+    check_destination(out, overwrite=overwrite)
+    config, network = read_config(folder), JointNetwork.load(folder)
+    with TemporaryDirectory() as graphs:
+        export_graphs(network, Path(graphs))
+        network.save(out, config.decoding, config.training, graphs=Path(graphs), overwrite=overwrite)
 
 
 def _without_weights(model: onnx.ModelProto, names: dict[str, str]) -> bytes:

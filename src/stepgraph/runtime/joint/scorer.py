@@ -6,9 +6,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from stepgraph.data.records import Step
 from stepgraph.graph.decode import Decoding
 from stepgraph.graph.orders import Floats, Ints
 from stepgraph.graph.plans import Attention
+from stepgraph.runtime.joint.language import check_english
 from stepgraph.runtime.joint.settings import FINDING_TOKENS, READING_TOKENS, SHORTLIST, JointSettings
 from stepgraph.runtime.joint.shortlist import set_inputs, shortlist
 from stepgraph.runtime.joint.tokens import Tokens, Vocabulary, unit
@@ -43,6 +45,12 @@ class JointScorer:
         self.engine, self.settings, self.vocabulary, self.rarity = engine, settings, vocabulary, rarity
         self.decoding, self.fingerprint = decoding or Decoding(), settings.fingerprint
 
+    def check_language(self, goal: str, steps: Sequence[Step]) -> str | None:
+        if not self.settings.english_only:
+            return None
+        tokenizer = self.vocabulary.tokenizer
+        return check_english(goal, [step.text or "" for step in steps], lambda word: bool(tokenizer.token_to_id(word)))
+
     def embed(self, texts: Sequence[str]) -> Floats:
         return self.encode(self.vocabulary.tokens(texts, FINDING_TOKENS))
 
@@ -63,7 +71,7 @@ class JointScorer:
         return unit(sums)
 
     def relevance(self, problems: Sequence[Problem]) -> list[Relevance]:
-        pools = [_distinct(self._tokens(p.goal, p.steps, FINDING_TOKENS)) for p in problems]
+        pools = [_distinct(self.tokens(p.goal, p.steps, FINDING_TOKENS)) for p in problems]
         # Small pools are read whole, so they share batches, and a text that recurs among them is encoded once.
         small = [tokens for tokens, _ in pools if len(tokens) <= SHORTLIST + 1]
         texts, where = _distinct(Tokens.of([[0], *(each.row(i).tolist() for each in small for i in range(len(each)))]))
@@ -99,7 +107,7 @@ class JointScorer:
 
     def dependencies(self, problems: Sequence[Problem]) -> list[Dependencies]:
         found = []
-        guides = [(self._tokens(p.goal, p.steps, READING_TOKENS), p.ordered) for p in problems]
+        guides = [(self.tokens(p.goal, p.steps, READING_TOKENS), p.ordered) for p in problems]
         for problem, (logits, alphas) in zip(problems, self.read(guides), strict=True):
             chances = sigmoid(logits / self.settings.temperatures[problem.ordered])
             words = [self.vocabulary.words(step.text or "", a) for step, a in zip(problem.steps, alphas, strict=True)]
@@ -137,7 +145,7 @@ class JointScorer:
             for guide, steps, alpha in zip(guides, vectors, alphas, strict=True)
         ]
 
-    def _tokens(self, goal: str, steps: Sequence[Any], most: int) -> Tokens:
+    def tokens(self, goal: str, steps: Sequence[Step], most: int) -> Tokens:
         first, rest = (
             self.vocabulary.tokens([goal], GOAL_TOKENS),
             self.vocabulary.tokens([s.text or "" for s in steps], most),

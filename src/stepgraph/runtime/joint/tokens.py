@@ -112,6 +112,12 @@ class Vocabulary:
         whole = sum(weight for _, _, weight in kept) or 1.0
         return [(first, last, round(weight / whole, 3)) for first, last, weight in kept], len(encoded) > len(weights)
 
+    def marked(self, text: str, spans: Sequence[tuple[int, int]]) -> list[int]:
+        """The places of the tokens of `text` that overlap any of these ranges of characters."""
+        start, end = core(text)
+        offsets = self.tokenizer.encode(text[start:end], add_special_tokens=False).offsets
+        return [i for i, (a, b) in enumerate(offsets) if any(start + a < to and at < start + b for at, to in spans)]
+
     def padded(self, tokens: Tokens) -> dict[str, Ints]:
         """The encoder's input: `ids` and `mask`, both [n, longest + 2]."""
         places = np.arange(tokens.lengths.max() + 2)

@@ -1,0 +1,88 @@
+"""The last stage: temperatures and thresholds, from the slice of train that no network has seen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stepgraph.evaluation import measures, tasks
+from stepgraph.evaluation.answers import Answer
+from stepgraph.graph.decode import Decoding, decode
+from stepgraph.graph.orders import Floats, closure
+from stepgraph.runtime.joint.scorer import JointScorer, sigmoid
+from stepgraph.runtime.joint.settings import READING_TOKENS
+from stepgraph.runtime.scoring import Problem
+from stepgraph.training.builtin.sources import GRAPH_SETS, Sources
+
+PAIRS_KEPT = 0.91
+"""A missed dependency costs more than a needless one: on every set of ordered guides, this share must be kept."""
+_THRESHOLDS = np.round(np.arange(0.2, 0.76, 0.025), 3).tolist()
+
+
+def calibrate(scorer: JointScorer, sources: Sources) -> tuple[tuple[float, float], Decoding]:
+    held = {name: sources.held_back[name] for name in GRAPH_SETS}
+    shuffled = [_Read(scorer, tasks.shuffled_tasks(held[name])) for name in ("wikihow-graphs", "proscript")]
+    ordered = [_Read(scorer, tasks.guide_tasks(held[name])) for name in ("wikihow-graphs", "recipes")]
+    loose, strict = _temperature(shuffled), _temperature(ordered)
+
+    def unordered_worth(threshold: float) -> float:
+        return sum(measures.plan_score(each.answers(loose, threshold)).value for each in shuffled)
+
+    def is_cautious(threshold: float) -> bool:
+        return not any(measures.pairs_kept(each.answers(strict, threshold)).value < PAIRS_KEPT for each in ordered)
+
+    return (loose, strict), Decoding(
+        relevance=_relevance_threshold(scorer, sources),
+        # Unordered pairs that are likelier related than not are never left to run side by side.
+        before=max((threshold for threshold in _THRESHOLDS if threshold <= 0.5), key=unordered_worth),
+        before_ordered=max(filter(is_cautious, _THRESHOLDS), default=_THRESHOLDS[0]),
+    )
+
+
+class _Read:
+    """Guides with the network's logits for their pairs."""
+
+    def __init__(self, scorer: JointScorer, guides: Sequence[tasks.Task]) -> None:
+        self.guides = guides
+        inputs = [(scorer.tokens(task.goal, task.steps, READING_TOKENS), task.ordered) for task in guides]
+        self.logits = [logits for logits, _ in scorer.read(inputs)]
+
+    def answers(self, temperature: float, threshold: float) -> list[Answer]:
+        answers = []
+        for task, logits in zip(self.guides, self.logits, strict=True):
+            before, direct = np.moveaxis(sigmoid(logits / temperature), -1, 0)
+            graph = decode(before, range(len(before)), threshold=threshold, ordered=task.ordered, direct=direct)
+            answers.append(Answer(task, np.ones(len(before), dtype=bool), graph))
+        return answers
+
+    def margins(self) -> list[Floats]:
+        """Each scored pair's logit, negated where the pair is not a true one."""
+        margins = []
+        for task, logits in zip(self.guides, self.logits, strict=True):
+            scored = ~np.eye(len(logits), dtype=bool)
+            signed = np.where(closure(task.graph), logits[..., 0], -logits[..., 0])
+            margins.append(signed[np.triu(scored) if task.ordered else scored])
+        return margins
+
+
+def _temperature(sets: Sequence[_Read]) -> float:
+    """The one with the least cross-entropy."""
+    margins = np.concatenate([margins for each in sets for margins in each.margins()])
+    tried = np.round(np.arange(0.6, 3.0, 0.02), 2)
+    return float(tried[np.logaddexp(0, -margins / tried[:, None]).sum(1).argmin()])
+
+
+def _relevance_threshold(scorer: JointScorer, sources: Sources) -> float:
+    """The best for the F1 of the chosen steps, among strangers and on topic, and for leaving a hopeless pool empty."""
+    held = sources.held_back["wikihow-graphs"]
+    if len(held) < 16:
+        return 0.5
+    worth = np.zeros(len(_THRESHOLDS))
+    kinds = ((tasks.pool_tasks(held), 2), (tasks.near_tasks(held, scorer), 1), (tasks.foreign_tasks(held), 1))
+    for pools, weight in kinds:
+        for task, found in zip(
+            pools, scorer.relevance([Problem(task.goal, task.steps) for task in pools]), strict=True
+        ):
+            chosen = found.scores >= np.array(_THRESHOLDS)[:, None]
+            sizes = chosen.sum(1) + task.own.sum()
+            worth += weight / len(pools) * np.where(sizes, 2 * (chosen & task.own).sum(1) / sizes.clip(1), 1)
+    return float(_THRESHOLDS[worth.argmax()])

@@ -1,0 +1,81 @@
+"""Stage 1: the encoder learns to put a goal near its steps, and the steps of one procedure near one another."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stepgraph.graph.orders import Ints
+from stepgraph.models.joint.finding import MASKED
+from stepgraph.models.joint.network import JointNetwork
+from stepgraph.training.builtin.corpus import Corpus
+from stepgraph.training.builtin.recipe import Matching
+
+_SHARPNESS = 20.0
+_NEIGHBOURHOOD = 1500
+"""On-topic procedures are sought among this many, so they are related but seldom the same task."""
+
+
+class MatchingObjective:
+    """Each epoch is a fresh share of the corpus: no procedure is seen twice."""
+
+    def __init__(self, network: JointNetwork, corpus: Corpus, settings: Matching) -> None:
+        self.whole, self.network, self.corpus, self.settings = network, network.encoder, corpus, settings
+        order = np.random.default_rng(settings.schedule.seed).permutation(len(corpus))
+        self.shares = np.array_split(order, min(len(corpus), settings.schedule.epochs))
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [{"params": [p for p in self.network.parameters() if p.requires_grad], "lr": self.settings.rate}]
+
+    def updates(self, epoch: int) -> list[list[Ints]]:
+        share = self.shares[epoch % len(self.shares)]
+        order = np.concatenate(
+            [self._by_topic(part) for part in np.array_split(share, len(share) // _NEIGHBOURHOOD + 1)]
+        )
+        batches = np.array_split(order, max(1, len(order) // self.settings.procedures))
+        return [[batches[i]] for i in np.random.default_rng(epoch).permutation(len(batches))]
+
+    def _by_topic(self, members: Ints) -> Ints:
+        """`members` in an order where each is followed by the one whose goal shares most words with its own."""
+        goals = self.corpus.tokens.take(self.corpus.starts[members])
+        alike, left, order = goals.overlap(self.whole.rarity.cpu().numpy()), np.ones(len(members), dtype=bool), []
+        for first in range(len(members)):
+            for _ in range(self.settings.on_topic if left[first] else 0):
+                if left.any():
+                    order.append(first if left[first] else int(np.where(left, alike[first], -1).argmax()))
+                    left[order[-1]] = False
+        return members[order]
+
+    def losses(self, piece: Ints, epoch: int) -> dict[str, Tensor]:
+        corpus, whole = self.corpus, self.whole
+        texts = corpus.texts(piece, goals=True)
+        tokens = corpus.tokens.take(texts)
+        batches = tokens.by_length(1500)
+        encoded = [self.network(**whole.tensors_for(whole.vocabulary.padded(tokens.take(b)))) for b in batches]
+        texts = texts[np.concatenate(batches)]
+        owners = np.searchsorted(corpus.starts, texts, side="right") - 1
+        facts = {"owner": owners, "family": corpus.families[owners], "goal": corpus.starts[owners] == texts}
+        owner, family, goal = whole.tensors_for(facts).values()
+        with torch.autocast(owner.device.type, enabled=False):
+            vectors = torch.cat(encoded).float()
+            logits = vectors @ vectors.T * _SHARPNESS
+        together = (owner[:, None] == owner) & ~torch.eye(len(owner), dtype=torch.bool, device=owner.device)
+        apart = family[:, None] != family
+
+        def contrast(rows: Tensor, columns: Tensor) -> Tensor:
+            """Each true partner against all the strangers, and never against another true partner."""
+            scores, true, strangers = (matrix[rows][:, columns] for matrix in (logits, together, apart))
+            rivals = scores.masked_fill(~strangers, MASKED).logsumexp(1, keepdim=True)
+            return torch.as_tensor(
+                (torch.nn.functional.softplus(rivals - scores) * true).sum() / true.sum().clamp(min=1)
+            )
+
+        return {
+            "goal to step": contrast(goal, ~goal),
+            "step to goal": contrast(~goal, goal) / 2,
+            "step to step": contrast(~goal, ~goal),
+        }
+
+    def validate(self, epoch: int) -> dict[str, float]:
+        return {}

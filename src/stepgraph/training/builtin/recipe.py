@@ -1,0 +1,107 @@
+"""Everything that the built-in model's training depends on, and its named variants."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from stepgraph.errors import StepgraphError, first_problem
+from stepgraph.runtime.joint.settings import Design
+from stepgraph.training.recipes import merged
+from stepgraph.training.trainer import Schedule
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Matching(_Settings):
+    schedule: Schedule = Schedule(epochs=8, curve="linear", warmup=0.04, clip=1.0, weight_decay=0.01)
+    rate: float = 1e-4
+    share: float = Field(0.45, gt=0, le=1)
+    """The share of the retrieval data that this stage sees. The next stages take what it has not seen."""
+    procedures: int = 48
+    """Procedures in one batch."""
+    on_topic: int = Field(2, ge=1)
+    """A batch is made of runs of this many procedures with similar goals."""
+
+
+class Sketching(_Settings):
+    schedule: Schedule = Schedule(epochs=6, curve="linear", warmup=0.03)
+    rate: float = 2e-3
+
+
+class Choosing(_Settings):
+    schedule: Schedule = Schedule(
+        epochs=4, curve="linear", warmup=0.03, clip=1.0, weight_decay=0.05, mixed_precision=False
+    )
+    rate: float = 3e-3
+    share: float = Field(0.18, gt=0, le=1)
+    """The share of the retrieval data that the sketch and the set network learn from."""
+    on_topic: float = 0.45
+    """The share of pools that hold the procedures with the nearest goals."""
+    empty: float = 0.2
+    """The share of pools that hold nothing for the goal."""
+
+
+class Linking(_Settings):
+    schedule: Schedule = Schedule(epochs=6, curve="linear", warmup=0.05, clip=1.0, weight_decay=0.05)
+    rate: float = 2e-4
+    """For the encoder's top layer. Each layer below has nine tenths of the rate above it."""
+    head_rate: float = 1e-3
+    tokens: int = 700
+    """Tokens in one piece of an update."""
+    pieces: int = Field(2, ge=1)
+    repeats: dict[str, int] = {"wikihow-graphs": 1, "proscript": 2, "recipes": 3, "complextasks": 1}
+    """How often each set is seen in an epoch."""
+    unlabelled: int = 30_000
+    """Guides without graphs, which the network labels for itself."""
+    ordered: float = 0.55
+    """How often a guide that has an author's order is shown with it."""
+    attention: float = 0.05
+    """The weight of SGAN's attention loss, on steps that have `spans`."""
+    thinned: float = 0.2
+    """The share of guides that lose a step."""
+    dropped_words: float = 0.05
+    """The share of tokens left out of labelled guides."""
+    other_goal: float = 0.1
+    """The share of guides shown under a stranger's goal, so that the goal's style gives away no data set."""
+    paragraphs: float = 0.1
+    """The share whose steps are run together into paragraphs."""
+    mixed: float = 0.05
+    """The share that is put beside another guide."""
+
+
+class Recipe(_Settings):
+    design: Design = Design()
+    matching: Matching = Matching()
+    sketching: Sketching = Sketching()
+    choosing: Choosing = Choosing()
+    linking: Linking = Linking()
+    limit: int | None = Field(None, ge=2)
+    """Use only this many procedures of each set, for a trial."""
+
+
+_VARIANTS: dict[str, dict[str, Any]] = {
+    "builtin": {},
+    "builtin-multilingual": {
+        "design": {"encoder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "english_only": False},
+        # English alone would pull this encoder's languages apart, so it is trained little and gently.
+        "matching": {"share": 0.015, "rate": 2e-5, "schedule": {"epochs": 1}},
+        "choosing": {"share": 0.03, "schedule": {"epochs": 6}},
+        "linking": {"rate": 8e-5, "unlabelled": 0, "schedule": {"epochs": 1}, "repeats": {"proscript": 1}},
+    },
+}
+
+
+def get_recipe(name: str, changes: Mapping[str, Any]) -> Recipe:
+    """A named variant with `changes`. At their top level, `epochs` and `seed` apply to every stage."""
+    if name not in _VARIANTS:
+        raise StepgraphError(f"There is no recipe {name!r}: choose from {', '.join(_VARIANTS)}.")
+    everywhere = {key: changes[key] for key in ("epochs", "seed") if key in changes}
+    stages = {stage: {"schedule": everywhere} for stage in ("matching", "sketching", "choosing", "linking")}
+    rest = {key: value for key, value in changes.items() if key not in everywhere}
+    try:
+        return Recipe.model_validate(merged(merged(merged(Recipe().model_dump(), _VARIANTS[name]), stages), rest))
+    except ValidationError as error:
+        raise StepgraphError(f"The recipe's settings are not valid: {first_problem(error)}.") from None
