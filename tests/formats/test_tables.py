@@ -87,7 +87,7 @@ def test_only_rising_step_numbers_make_a_table_ordered(content, ordered):
 @pytest.mark.parametrize(
     ("header", "cell", "minutes"),
     [
-        ("Minutes", "１２", 12),
+        ("Minutes", "１．５", 1.5),
         ("Minutes", "1 200,5", 1200.5),
         ("Minutes", "1.200,5", 1200.5),
         ("Minutes", "1,200.5", 1200.5),
@@ -130,6 +130,14 @@ def test_a_duration_that_cannot_be_read_is_named_and_kept(caplog):
 def test_what_is_ambiguous_is_refused_with_its_cause(content, message):
     with pytest.raises(StepgraphError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("above", "goal"),
+    [("Tea,", "Tea"), ("# Exported: 1 May\nTea", "Tea"), ("Report\nGoal:,Tea", "Tea"), (",Values", None)],
+)
+def test_the_goal_stands_above_the_header(above, goal):
+    assert parse_steps(f"{above}\nStep,Minutes\nBoil,5", "a.csv").goal == goal
 
 
 def test_columns_with_the_names_of_our_fields_are_kept():

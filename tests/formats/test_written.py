@@ -53,6 +53,7 @@ def test_lines_that_only_look_marked_stay_whole(lines, name):
 
 
 def test_one_marked_line_does_not_swallow_a_pool():
+    assert read("- Boil water\n- Step 15: Warm the pot\n- Pour the water")[2] == TEA
     assert read("Boil water\n- Warm the pot\nPour the water")[2] == TEA
     assert read("- Boil water\nWarm the pot\n- Pour the water")[2] == TEA
     assert read("- Boil water\n- Warm the pot\n\nPour the water\n\n- Serve")[2] == [*TEA, "Serve"]

@@ -101,9 +101,8 @@ def mark_typed_structure(blocks: list[Block]) -> None:
     if len(counted) > 1 and all(int(match[1]) == number for number, (_, match) in enumerate(counted, 1)):
         for block, match in counted:
             block.kind, block.number, block.text = "item", int(match[1]), block.text[match.end() :]
-    for block, following in zip(blocks, blocks[1:], strict=False):  # noqa: RUF007
-        label = (
-            block.kind == "line" and block.text.endswith(":") and block.text.count(" ") < 8 and block.text[0].isupper()
-        )
-        if label and (following.kind == "item" or block.text.lower().startswith("for ") or " " not in block.text):
-            block.kind, block.level = "heading", LABEL + 1
+    for position, block in enumerate(blocks[:-1]):
+        if block.kind == "line" and block.text.endswith(":") and block.text.count(" ") < 8 and block.text[0].isupper():
+            opens_list = blocks[position + 1].kind == "item"
+            if opens_list or block.text.lower().startswith("for ") or " " not in block.text:
+                block.kind, block.level = "heading", LABEL + 1

@@ -1,7 +1,6 @@
 """What the columns of a table, or the keys of a JSON step, mean; and reading a duration from one."""
 
 import re
-import unicodedata
 from datetime import time, timedelta
 from functools import lru_cache
 from typing import Any
@@ -25,6 +24,7 @@ _TIME = re.compile(
     r"(?:(?:est|estimated|std|standard|cycle|step|task) )?(?:duration|time|takes|dauer|zeit|durée)\b(.*)"
 )
 _CLOCK = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NOTHING = frozenset({"", "-", "–", "?", "n/a", "na", "nan", "none", "null", "tbd"})
 
 
@@ -61,13 +61,11 @@ def read_minutes(value: Any, unit: float | None, document: Document, place: str)
     if isinstance(value, timedelta):
         return value.total_seconds() / 60
     typed = one_line(str(value))[:100]
-    text = re.sub(r"(?<=\d) (?=\d{3}\b)", "", "".join(str(unicodedata.decimal(c, c)) for c in typed.lower()))
+    text = re.sub(r"(?<=\d) (?=\d{3}\b)", "", typed.translate(_FULL_WIDTH).lower())
     if text in _NOTHING:
         return None
     if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2},\d{3}|[1-9]\d{0,2}\.\d00", text):
-        raise document.error(
-            f"the duration {typed!r} can be read in two ways: write it with no thousands mark or zeros to spare", place
-        )
+        raise document.error(f"the duration {typed!r} can be read in two ways: write it like 1200 or 1.2", place)
     if clock := _CLOCK.fullmatch(text):
         if clock[3] is None and unit not in (1, 60):
             raise document.error(f"the duration {typed!r} may be h:mm or mm:ss: add one of these to the header", place)

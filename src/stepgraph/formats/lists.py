@@ -6,11 +6,12 @@ from stepgraph.formats.prose import is_closed
 
 def list_steps(body: list[Block]) -> tuple[list[Block], list[Block]]:
     """Items, each with the lines, pictures and bulleted details that belong to it; and the text that is left over."""
-    numbered = any(block.number is not None for block in body if block.kind == "item")
+    numbers = [block.number for block in body if block.kind == "item" and block.number is not None]
+    numbered = len(numbers) > 1 or numbers == [1]  # One stray "Step 15:" among bullets makes no numbered list.
     steps: list[Block] = []
     skipped: list[Block] = []
     for section in _sections(body):
-        counted = any(block.kind == "item" and block.number is not None for block in section)
+        counted = numbered and any(block.kind == "item" and block.number is not None for block in section)
         if counted or steps or not numbered:
             steps += _section_steps(section, skipped, counted=counted)
         else:  # Bullets ahead of a numbered list introduce it.

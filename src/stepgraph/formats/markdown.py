@@ -20,7 +20,7 @@ _TITLE = re.compile(r"^(?:title|goal): *[\"']?(.*[^\"'\s])", re.MULTILINE | re.I
 
 
 def read(document: Document) -> Iterator[Guide]:
-    text, title = document.text, None
+    text, title = document.text.replace("\0", ""), None
     if front := _FRONT_MATTER.match(text):
         text, title = text[front.end() :], _TITLE.search(front[1])
     if any(len(line) > limits.TEXT_CHARACTERS and "data:image/" not in line for line in text.split("\n")):

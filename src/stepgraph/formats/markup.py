@@ -33,6 +33,7 @@ _UNSEEN = {
 # An opening tag closes these, if they are open inside the nearest of those.
 _CLOSES = {
     "li": ({"li"}, {"ol", "ul"}),
+    "p": ({"p"}, set()),
     "tr": ({"tr"}, {"table"}),
     **dict.fromkeys(("td", "th"), ({"td", "th"}, {"table"})),
 }
@@ -207,6 +208,8 @@ def _table_rows(table: Element) -> list[list[str]] | None:
         return text_of(element) or next((image.get("src", "") for image in element.iter("img")), "")
 
     own = [row for part in (table, *table) for row in part if row.tag == "tr"]
+    if any(next(row.iter("table"), None) is not None for row in own):
+        return None
     rows = [[cell(child) for child in row if child.tag in ("td", "th")] for row in own]
-    layout = any(inner.tag in ("ol", "ul", "table", *_HEADINGS) for inner in table.iter() if inner is not table)
+    layout = any(inner.tag in ("ol", "ul", *_HEADINGS) for inner in table.iter())
     return None if layout and not (rows and is_header(rows[0])) else rows

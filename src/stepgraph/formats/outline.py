@@ -56,7 +56,8 @@ def _stands_as_title(first: Block, rest: list[Block]) -> bool:
     """A short first line is a title only if it differs in kind from what follows. Otherwise it is a step."""
     if len(first.text) > 100 or is_closed(first.text) or _is_picture(first.text):
         return False
-    if first.text.endswith(":") or _is_list(rest) or any(b.kind == "table" or b.level == LABEL for b in rest):
+    announces = first.text.endswith(":") and first.text.count(" ") < 8
+    if announces or _is_list(rest) or any(b.kind == "table" or b.level == LABEL for b in rest):
         return True
     if rest[0].tight:
         return False

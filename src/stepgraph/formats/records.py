@@ -128,6 +128,8 @@ def _step_lists(items: list[tuple[str, Any]], document: Document) -> Iterator[Gu
     for place, item in objects:
         if isinstance(item.get("text"), list | dict):
             raise document.error("a step's text must be a string", place)
+        if "text" in header and not item.get("text") and {*columns.IMAGE}.isdisjoint(map(columns.key, item)):
+            raise document.error("a step needs a text, an image or both", place)
     rows = [Row(place, [item.get(name) for name in header]) for place, item in objects]
     yield from read_rows(header, rows, document)
 

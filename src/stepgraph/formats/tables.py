@@ -18,7 +18,7 @@ from stepgraph.progress import log
 
 HEADER_WITHIN = 30
 """The header must be among this many rows that are not empty."""
-_CODE = re.compile(rf"(?:{STEP_WORD} ?|[^\W\d]{{0,4}}[-_.#]?)\d[\d.,_-]*[a-z]?")
+_CODE = re.compile(rf"(?:{STEP_WORD} ?|[^\W\d]{{0,4}}[-_.#]?)\d[\d.,_-]*(?:[eE]\+?\d+|[a-z])?")
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?(?: time)?:?|sum:?|summe|gesamt", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[][^()\[\]]{0,12}[)\]]|-|[hm]{1,2}:[ms]{2}(?::ss)?|text|units?")
 
@@ -88,7 +88,7 @@ def read_table(rows: list[Row], document: Document, *, strict_width: bool = Fals
             raise document.error("there are more cells than the header has: put text with commas in quotes", row.place)
     if len(header) > 1 and body and any(_TOTAL.fullmatch(cell_text(cell)) for cell in body[-1].cells):
         body = body[:-1]
-    yield from read_rows(header, body, document, _title(rows[: at or 0]))
+    yield from read_rows(header, body, document, _title(rows[: at or 0], header))
 
 
 def read_inner_tables(tables: Iterable[list[list[str]]], document: Document) -> Guide | None:
@@ -209,12 +209,19 @@ def _is_units(row: Row) -> bool:
     return bool(marked) and all(cell in marked or (len(cell) <= 2 and not cell.isdigit()) for cell in cells)
 
 
-def _title(rows: list[Row]) -> str | None:
-    """The first line above the header that stands alone in its row, or that is marked as the goal."""
-    filled = [[one_line(text) for cell in row.cells if (text := cell_text(cell))] for row in rows]
-    marked = (cells[1] for cells in filled if len(cells) == 2 and columns.key(cells[0]) in columns.GOAL)
-    alone = (cells[0] for cells in filled if len(cells) == 1 and not section_kind(cells[0]))
-    return next(marked, None) or next(alone, None)
+def _title(rows: list[Row], header: list[str]) -> str | None:
+    """A line above the header that is marked as the goal, or else the first that stands alone at the table's left."""
+    left = next((column for column, name in enumerate(header) if name), 0)
+    titles = []
+    for row in rows:
+        cells = [one_line(text) for cell in row.cells if (text := cell_text(cell))]
+        label, colon, value = ": ".join(cells).lstrip("# ").partition(": ")
+        if colon and columns.key(label) in columns.GOAL:
+            return value.lstrip(": ")
+        detail = colon and label.count(" ") < 2  # "Exported: 1 May"
+        if len(cells) == 1 and not detail and not section_kind(label) and any(map(cell_text, row.cells[: left + 1])):
+            titles.append(cells[0].lstrip("# "))
+    return next(filter(None, titles), None)
 
 
 def _guess(rows: list[Row], document: Document) -> tuple[list[str], list[Row]]:
