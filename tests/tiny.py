@@ -4,6 +4,7 @@ import random
 import string
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
 from stepgraph.data.records import Procedure
@@ -64,3 +65,22 @@ def toy_procedures(count=16, pictures=None):
                 steps[-1] |= {"image": path, "boxes": [(0, 0, 1, 0.5)]}
         procedures.append(Procedure(id=topic, goal=f"make the {topic}", steps=steps, edges=edges, ordered=True))
     return procedures
+
+
+@pytest.fixture(scope="session")
+def workshop(tmp_path_factory):
+    """A folder with the tiny encoders."""
+    folder = tmp_path_factory.mktemp("workshop")
+    tiny_encoders(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def toy(workshop):
+    """Sixteen toy procedures with pictures."""
+    return toy_procedures(16, workshop)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("STEPGRAPH_CACHE", str(tmp_path / "cache"))

@@ -34,9 +34,13 @@ class LossSettings(Settings):
     """The share of the epochs before pairs of steps are trained."""
 
 
-def sgan_losses(inputs: Inputs, outputs: Outputs, labels: Labels, settings: LossSettings) -> dict[str, Tensor]:
+def sgan_losses(
+    inputs: Inputs, outputs: Outputs, labels: Labels, settings: LossSettings, *, mining: bool = True
+) -> dict[str, Tensor]:
     """Eq. 14. Without `outputs.pairs` it is the loss of the first stage."""
-    terms = {"edges": edge_loss(outputs, labels)}
+    terms = {
+        "edges": edge_loss(outputs, labels) if mining else _row_loss(outputs, labels) + own_edge_loss(outputs, labels)
+    }
     if settings.label_share == 0:
         return terms
     alpha = outputs.own_attention(labels.owners)
@@ -83,6 +87,21 @@ def _mine(logits: Tensor, positive: Tensor, most: int, forbidden: int) -> tuple[
     place, picked = torch.arange(order.shape[-1], device=order.device), logits.gather(2, order)
     costs = F.softplus(torch.where(place < positives[:, None], -picked, picked)).clamp(max=MOST_COST)
     return (costs * (place < (positives + negatives)[:, None])).sum(), (positives + negatives).sum()
+
+
+def _row_loss(outputs: Outputs, labels: Labels) -> Tensor:
+    """Cross-entropy on row 0, the goals' own steps weighing as much as all the distractors."""
+    start = outputs.start.float()
+    return mean_where(F.softplus(-start), labels.belongs) + mean_where(F.softplus(start), ~labels.belongs)
+
+
+def own_edge_loss(outputs: Outputs, labels: Labels) -> Tensor:
+    """Cross-entropy on the edges that leave each goal's own steps, for one another and for the end."""
+    own = labels.belongs & labels.known[:, None]
+    others = ~torch.eye(own.shape[1], dtype=torch.bool, device=own.device) & (outputs.pairs is not None)
+    counted = torch.cat([own[:, :, None] & own[:, None] & others, own[..., None]], 2)
+    logits = torch.cat([outputs.block, outputs.end_column[..., :-1, None]], 3)
+    return mean_where(F.softplus(torch.where(labels.graph[:, 1:-1, 1:], -logits, logits)), counted)
 
 
 def attention_loss(alpha: Tensor, inputs: Inputs, labels: Labels, kind: Literal["kl"] | Agreement = "kl") -> Tensor:

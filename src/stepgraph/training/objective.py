@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import PartialState
-from accelerate.utils import gather_object
 from torch import Tensor
 
 from stepgraph.data.pools import Pool, Pools, evaluation_pools, training_pools
@@ -17,6 +16,7 @@ from stepgraph.models.model import Model, distinct_runs
 from stepgraph.models.network import Labels
 from stepgraph.models.scorer import TorchScorer
 from stepgraph.progress import track
+from stepgraph.runtime.processes import share
 from stepgraph.training.recipes import Recipe
 from stepgraph.training.stream import Spool
 
@@ -73,8 +73,11 @@ class PoolObjective:
         """Processes share the pools out. An epoch of the first stage has no "score", so it is never the one kept."""
         if (self.recipe.schedule.epochs - 1 - epoch) % self.recipe.validate_every:
             return {}
-        evaluation, spread = self._evaluate()
-        if spread < COLLAPSED:
+        parts, evaluation = share(lambda pools: [self._evaluate(pool) for pool in pools], self.dev_pools), Evaluation()
+        for part, _ in parts:
+            for modality, outcomes in part.outcomes.items():
+                evaluation.outcomes.setdefault(modality, []).extend(outcomes)
+        if max(spread for _, spread in parts) < COLLAPSED:
             raise StepgraphError(
                 f"The scores collapsed to a constant in epoch {epoch + 1}: lower rates.network or pool_size, "
                 "and start again with --force."
@@ -89,20 +92,12 @@ class PoolObjective:
         score = evaluation.rsum if self.recipe.keep_best == "RSUM" else both
         return figures | ({"score": score} if epoch >= self.first_stage else {})
 
-    def _evaluate(self) -> tuple[Evaluation, float]:
-        """The evaluation, and the widest range of relevance in any pool."""
-        processes, mine = PartialState(), []
-        for number in range(processes.process_index, len(self.dev_pools), processes.num_processes):
-            pool, part = self.dev_pools[number], Evaluation()
-            scores = self.scorer.score_pool(pool)
-            part.add(pool, scores)
-            spread = max(float(np.ptp(run.edges[:, -1, 0, 1:-1], axis=1).max()) for run in scores.values())
-            mine.append((number, part, spread if len(pool.steps) > 1 else 1.0))
-        parts, whole = sorted(gather_object(mine)), Evaluation()
-        for _, part, _ in parts:
-            for modality, outcomes in part.outcomes.items():
-                whole.outcomes.setdefault(modality, []).extend(outcomes)
-        return whole, max(spread for _, _, spread in parts)
+    def _evaluate(self, pool: Pool) -> tuple[Evaluation, float]:
+        """The pool's figures, and the widest range of relevance under any of its goals."""
+        evaluation, scores = Evaluation(), self.scorer.score_pool(pool)
+        evaluation.add(pool, scores)
+        spread = max(float(np.ptp(run.edges[:, -1, 0, 1:-1], axis=1).max()) for run in scores.values())
+        return evaluation, spread if len(pool.steps) > 1 else 1.0
 
 
 @torch.no_grad()

@@ -22,6 +22,7 @@ from stepgraph.models.settings import ModelSettings
 from stepgraph.models.store import load_weights, read_settings, save_model
 from stepgraph.progress import log
 from stepgraph.runtime.folder import WEIGHTS, read_config
+from stepgraph.runtime.processes import join
 from stepgraph.training.objective import PoolObjective, prefetch
 from stepgraph.training.recipes import Recipe, get_recipe
 from stepgraph.training.stream import Spool, spool
@@ -51,8 +52,9 @@ def train(
     whole groups are held back. `start` is a model to continue from, and `limit` keeps the first procedures only.
     """
     out = Path(out)
-    processes = PartialState(cpu=choose_device(device).type == "cpu")
-    place = processes.device if processes.num_processes > 1 else choose_device(device)
+    join(device)
+    place = choose_device(device)
+    processes = PartialState(cpu=place.type == "cpu")
     with ExitStack() as stack:
         taught, held = stack.enter_context(_read(data, dev, limit))
         if not (taught.pictures or held.pictures or start):

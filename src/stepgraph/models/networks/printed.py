@@ -7,20 +7,26 @@ Shapes: B goals, N candidates, V = N + 2 nodes, K tokens or cells, d width.
 
 import torch
 import torch.nn.functional as F
+from pydantic import Field
 from torch import Tensor, nn
 
 from stepgraph.graph.targets import allowed_edges
 from stepgraph.metrics.scores import MODALITIES, Modality
-from stepgraph.models.network import Inputs, Network, Outputs
+from stepgraph.models.network import Inputs, Network, Outputs, Settings
 from stepgraph.models.networks.parts import AdditiveAttention, CosineTerm, glorot, masked_mean, masked_softmax
-from stepgraph.models.networks.sgan import SLOPE, SganOptions
+from stepgraph.models.networks.sgan import SLOPE
 from stepgraph.models.pairs import pair_scores
 
 
-class PrintedSgan(Network):
-    Options = SganOptions
+class PrintedOptions(Settings):
+    layers: int = Field(3, ge=1, le=32)
+    cosine: bool = False
 
-    def __init__(self, width: int, options: SganOptions) -> None:
+
+class PrintedSgan(Network):
+    Options = PrintedOptions
+
+    def __init__(self, width: int, options: PrintedOptions) -> None:
         super().__init__(width, options)
         self.end = glorot(width, width)
         self.attention = nn.ModuleDict({modality: AdditiveAttention(width, width // 4) for modality in MODALITIES})

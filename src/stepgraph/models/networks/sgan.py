@@ -12,7 +12,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from stepgraph.metrics.scores import MODALITIES
-from stepgraph.models.network import Inputs, Network, Outputs, Settings
+from stepgraph.models.losses import sgan_losses
+from stepgraph.models.network import Inputs, Labels, LossSettings, Network, Outputs, Settings
 from stepgraph.models.networks.parts import AdditiveAttention, CosineTerm, attend, glorot, glorot_linear, uniform
 from stepgraph.models.pairs import pair_scores
 
@@ -24,6 +25,8 @@ class SganOptions(Settings):
     dropout: float = Field(0.5, ge=0, lt=1)
     cosine: bool = False
     """Add a learned multiple of the encoders' goal-step cosine to row 0's logit."""
+    mining: bool = True
+    """The paper's edge loss. Without it, pairs are trained only among a goal's own steps, as a plan uses them."""
 
 
 class Sgan(Network):
@@ -59,6 +62,11 @@ class Sgan(Network):
             gamma = self.gamma.expand(*graphs, -1).flatten(0, 1)
             block = pair_scores(left.flatten(0, 1), right.flatten(0, 1), gamma, SLOPE).unflatten(0, graphs)
         return Outputs(start=start, pairs=block, end=end, loop=loop, attention=alpha.unflatten(0, graphs))
+
+    def losses(
+        self, inputs: Inputs, labels: Labels, settings: LossSettings, epoch: int, pairs: bool
+    ) -> dict[str, Tensor]:
+        return sgan_losses(inputs, self(inputs, pairs), labels, settings, mining=self.options.mining)
 
     def _end_column(self, state: Tensor, left: Tensor) -> tuple[Tensor, Tensor]:
         """[L, B, N] and [L, B], from the end node's first state [B, d] and the candidates as sources [L, B, N, d]."""

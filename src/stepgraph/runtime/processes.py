@@ -1,0 +1,37 @@
+"""Sharing work among the processes that `torchrun` or `accelerate launch` started. Without them, it is a plain loop."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_joined = False
+
+
+def join(device: str | None) -> bool:
+    """Meet the other processes, if there are any, and take this one's accelerator. Return whether it is the first."""
+    global _joined
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        return True
+    import torch
+    from accelerate import PartialState
+
+    _joined = True
+    return bool(PartialState(cpu=device == "cpu" or not torch.accelerator.is_available()).is_main_process)
+
+
+def share(work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item]) -> list[Result]:
+    """`work(items)`, each process doing a part and all getting the whole.
+
+    After `join`, all processes must call it with the same items.
+    """
+    if not _joined:
+        return list(work(items))
+    from accelerate import PartialState
+    from accelerate.utils import gather_object
+
+    state = PartialState()
+    start, stop = (len(items) * (state.process_index + edge) // state.num_processes for edge in (0, 1))
+    return list(gather_object(list(work(items[start:stop]))))

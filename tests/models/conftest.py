@@ -1,0 +1,1 @@
+from tiny import own_cache, toy, workshop  # noqa: F401

@@ -1,0 +1,62 @@
+"""Whatever happens to the processes, a run ends on the same weights."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from tiny import tiny_recipe
+
+from stepgraph.data.datasets import write_procedures
+from stepgraph.runtime.folder import read_config
+from stepgraph.training.run import train
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and the loopback interface `lo`")
+
+
+@pytest.fixture
+def job(workshop, toy, tmp_path):
+    """The paper's recipe, so that dropout, augmentation and fine-tuning all draw on the random state."""
+    recipe = tiny_recipe("sgan", workshop, {"pool_size": 4, "schedule": {"epochs": 4, "checkpoint_seconds": 0}})
+    write_procedures(tmp_path / "data.jsonl", toy)
+    (tmp_path / "recipe.json").write_text(recipe.model_dump_json())
+    return recipe
+
+
+def test_two_processes_equal_one(job, tmp_path):
+    data = tmp_path / "data.jsonl"
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    command = ["-m", "stepgraph", "train", data, "--dev", data, "-o", "two", "--recipe=sgan", "--config=recipe.json"]
+    result = subprocess.run(
+        [sys.executable, *launch, *command, "--device=cpu"],
+        cwd=tmp_path,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("Saved") == 1
+    one, two = train(job, data, tmp_path / "one", dev=data, device="cpu"), tmp_path / "two"
+    alone, shared = (load_file(folder / "weights.safetensors") for folder in (one, two))
+    for name, value in alone.items():
+        np.testing.assert_allclose(shared[name], value, atol=1e-6, err_msg=name)
+    figures = [read_config(folder).training["dev_figures"] | {"seconds": 0} for folder in (one, two)]
+    assert figures[0] == pytest.approx(figures[1], abs=1e-6)
+
+
+def test_ten_kills_change_nothing(job, tmp_path):
+    script = Path(__file__).with_name("kill_training.py")
+    result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.split() == ["killed"] * 10
+    assert result.stderr.count("resumes at") >= 5
+    whole, broken = read_config(tmp_path / "whole"), read_config(tmp_path / "broken")
+    assert (broken.checksum, broken.decoding) == (whole.checksum, whole.decoding)
