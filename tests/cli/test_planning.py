@@ -105,6 +105,8 @@ def test_output_is_overwritten_only_by_force(run):
     assert Path("plan.svg").read_text() == "mine"
     assert run("arrange", "tea.txt", "-o", "plan.svg", "--force")[:2] == (0, "")
     assert Path("plan.svg").read_text().startswith("<svg")
+    assert run("arrange", "tea.txt", "-o", "plan.jsonl").status == 0
+    assert Path("plan.jsonl").read_text().count("\n") == 1
 
 
 @pytest.mark.parametrize("done", [["--done", "0", "1"], ["--done", "0,1"], ["--done", "boil water", "--done", "1"]])

@@ -119,4 +119,4 @@ def test_mermaid(hostile, tab):
     assert tab.evaluate("window.hit") is None
     for format in ("mermaid", "gantt"):
         draw(Plan(goal="Fly", steps=[]), format)
-        assert "the plan is empty" in tab.locator("svg").text_content()
+        assert "theplanisempty" in squeezed([tab.locator("svg").text_content()])[0]

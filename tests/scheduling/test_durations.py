@@ -29,6 +29,8 @@ from stepgraph.graph.durations import estimate, parse_minutes
         ("Bake for 30 minutes, turning every 10 minutes and uncovering for the last 5 minutes", 0, 30),
         ("Bake, stirring once, until golden, about 30 minutes", 0, 30),
         ("Bring to a boil and cook the pasta for 9 minutes", 9, 0),
+        ("Bake until golden brown, some 20 minutes", 0, 20),
+        ("Leave to cook for 15 minutes", 0, 15),
         ("Cook 1-2 min. per side", 4, 0),
         ("After 10 minutes, drain the pasta", 0, 10),
     ],

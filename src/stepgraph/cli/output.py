@@ -52,7 +52,13 @@ class Output:
 
     @property
     def format(self) -> str:
-        return self.asked or (format_of(self.path) if self.path and not self._is_device else "text")
+        if self.asked or self.path is None or self._is_device:
+            return self.asked or "text"
+        return "json" if self._is_json_lines else format_of(self.path)
+
+    @property
+    def _is_json_lines(self) -> bool:
+        return self.path is not None and self.path.suffix.lower() == ".jsonl"
 
     @property
     def _is_device(self) -> bool:
@@ -73,8 +79,11 @@ class Output:
             refuse_existing(self.path)
 
     def render(self, plan: "PlanData") -> str:
+        from stepgraph.render.data import json_line
         from stepgraph.render.text import to_text
 
+        if self.format == "json" and self._is_json_lines:
+            return json_line(plan.to_dict()) + "\n"
         return to_text(plan, self.width) if self.format == "text" else render(plan, self.format)
 
     @contextmanager

@@ -46,7 +46,7 @@ def is_plan(value: Any) -> bool:
 
 
 def read_plan(kind: type[P], document: Document) -> P:
-    value = parse_json(document.text, document) if document.text.lstrip().startswith("{") else None
+    value = parse_json(document.text, document) if document.text.lstrip().startswith("{") else {}
     if not is_plan(value):
         raise document.error("this is not a saved plan: make one with `stepgraph arrange GUIDE -o plan.json`")
     return check_plan(kind, value, document)

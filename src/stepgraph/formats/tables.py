@@ -14,6 +14,7 @@ from stepgraph.formats.blocks import STEP_WORD, split_number, strip_bullet
 from stepgraph.formats.document import Document, one_line, tidy
 from stepgraph.formats.pictures import PICTURE_SUFFIXES
 from stepgraph.formats.sections import section_kind
+from stepgraph.graph.durations import UNITS
 from stepgraph.progress import log
 
 HEADER_WITHIN = 30
@@ -205,7 +206,7 @@ def _step(row: Row, roles: _Roles, document: Document) -> tuple[Step, tuple[int,
 
 def _is_units(row: Row) -> bool:
     cells = [text.lower() for cell in row.cells if (text := cell_text(cell))]
-    marked = [cell for cell in cells if _UNIT.fullmatch(cell) or cell in columns.UNITS]
+    marked = [cell for cell in cells if _UNIT.fullmatch(cell) or cell in UNITS]
     return bool(marked) and all(cell in marked or (len(cell) <= 2 and not cell.isdigit()) for cell in cells)
 
 

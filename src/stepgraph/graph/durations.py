@@ -56,6 +56,8 @@ _STARTS_WAITING = re.compile(
     rf"(?:let|leave|allow)\b[^.]{{0,60}}?\b(?:set|settle|drain|{_WAIT})"
     rf"|(?!dry (?!in|for|over)|(?:let|leave|allow|stand|set aside)\b|rest (?:the|your))(?:{_WAIT}))\b"
 )
+_OUTCOME = re.compile(r"\buntil (?:(?! then )[^,])*|(?<=leave) to \w+")
+"""Verbs in here do not say what the time is spent on: "bake until brown", "leave to cook"."""
 _ATTENDED = re.compile(r"\b(?:constantly|continuously|continually|frequently|all the time)\b")
 _SENTENCE_END = re.compile(r"(?<!\bmin)(?<!\bhr)[.!?;] |\n")
 
@@ -118,7 +120,7 @@ def _mentions(sentence: str, *, letters: bool = False) -> list[_Mention]:
     end, waiting = 0, False
     for match in _TIME.finditer(sentence):
         lead, end = sentence[end : match.start()], match.end()
-        verbs = list(_VERB.finditer(lead))
+        verbs = list(_VERB.finditer(_OUTCOME.sub("", lead)))
         if lead.endswith("after "):
             if lead != "after " or found:  # "Turn it after 10 minutes" falls within a time that is given elsewhere.
                 continue

@@ -41,7 +41,7 @@ FORMATS = {
     "html": Format(".html", "text/html", "page", shows_pictures=True),
     "svg": Format(".svg", "image/svg+xml", "svg", shows_pictures=True),
 }
-_OTHER_SUFFIXES = {".htm": "html", ".gv": "dot", ".mermaid": "mermaid", ".markdown": "markdown", ".jsonl": "json"}
+_OTHER_SUFFIXES = {".htm": "html", ".gv": "dot", ".mermaid": "mermaid", ".markdown": "markdown"}
 
 
 def render(plan: "PlanData", format: str, *, pictures: PictureAccess = any_picture) -> str:

@@ -1,7 +1,6 @@
 """Mermaid flow charts and Gantt charts."""
 
 import re
-import textwrap
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -21,9 +20,7 @@ def to_mermaid(plan: PlanData) -> str:
     """An edge in doubt is dotted."""
     doubtful = {(doubt.before, doubt.after) for doubt in plan.doubts}
     lines = [f"accTitle: {_escape(inline(plan.goal)) or 'Plan'}"]
-    for step in plan.steps:
-        label = "<br>".join(map(_escape, textwrap.wrap(inline(step.label), 200))) or " "
-        lines.append(f'{_node(step.index)}["{label}"]')
+    lines += [f'{_node(step.index)}["{_escape(inline(step.label)) or " "}"]' for step in plan.steps]
     lines += [f"{_node(a)} {'-.->' if (a, b) in doubtful else '-->'} {_node(b)}" for a, b in plan.edges()]
     return _diagram("flowchart TD", lines if plan.steps else [*lines, f'empty["{EMPTY}"]'])
 

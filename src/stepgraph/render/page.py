@@ -35,7 +35,9 @@ def to_html(plan: PlanData, *, pictures: PictureAccess = any_picture) -> str:
             "waits": step.depends_on,
             "after": [(index, tag[index], wording.inline(steps[index].label, 200)) for index in step.depends_on],
             "takes": "" if slot.basis == "guess" else wording.clock(slot.minutes),
-            "fields": [(name, value) for name, value in (*step.fields.items(), ("from", step.source)) if value],
+            "fields": [
+                (name, value) for name, value in (*step.fields.items(), ("from", step.source)) if value is not None
+            ],
             "picture": picture,
             "heat": picture and step_picture(step, pictures, PICTURE_SIZE, heat=True),
         }

@@ -15,6 +15,7 @@ _TAG = re.compile(r"\w[\w.-]{0,11}")
 _WORD = re.compile(r"\w(?:\S*\w)?")
 _SMALL_WORD = re.compile(
     "a|an|and|are|as|at|be|by|for|from|if|in|into|is|it|its|of|on|or|so|that|the|them|then|this|to|with|you|your"
+    "|until|once|when|while|about"
 )
 
 
