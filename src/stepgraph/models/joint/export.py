@@ -12,11 +12,13 @@ import torch
 from onnxscript import optimizer
 
 from stepgraph.files import write_file
+from stepgraph.models.joint.eight_bits import add_weight, probe, with_packed_weights
 from stepgraph.models.joint.network import JointNetwork
 from stepgraph.progress import track
 from stepgraph.runtime.folder import check_destination, read_config
 from stepgraph.runtime.joint.shortlist import set_inputs
 from stepgraph.runtime.joint.tokens import Tokens
+from stepgraph.runtime.joint.weights import is_large
 from stepgraph.runtime.joint.windows import link_inputs, reader_inputs
 
 
@@ -46,6 +48,7 @@ def _examples(network: JointNetwork) -> dict[str, tuple[dict[str, Any], dict[str
 def export_graphs(network: JointNetwork, folder: Path) -> None:
     """Write sketch.onnx, encoder.onnx and the rest into `folder`."""
     stored = {id(tensor): name for name, tensor in network.tensors().items()}
+    packed = {name for name, tensor in network.tensors().items() if is_large(tensor.shape)}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     for part, (inputs, axes) in track(_examples(network).items(), "Exporting"):
         module = network.get_submodule(part).eval()
@@ -60,7 +63,15 @@ def export_graphs(network: JointNetwork, folder: Path) -> None:
             )
         assert program is not None
         names = {name: stored[id(tensor)] for name, tensor in module.named_parameters()}
-        write_file(folder / f"{part}.onnx", _without_weights(program.model_proto, names), overwrite=True)
+        write_variants(_without_weights(program.model_proto, names), part, packed, folder)
+    write_file(folder / "probe.onnx", probe().SerializeToString(), overwrite=True)
+
+
+def write_variants(model: onnx.ModelProto, part: str, packed: set[str], folder: Path) -> None:
+    variants = {part: False} | ({f"{part}.int8": True} if part in ("encoder", "reader") else {})
+    for name, integers in variants.items():
+        graph = with_packed_weights(model, packed, integers=integers)
+        write_file(folder / f"{name}.onnx", graph.SerializeToString(), overwrite=True)
 
 
 def export_model(folder: Path, out: Path, *, overwrite: bool = False) -> None:
@@ -71,7 +82,7 @@ def export_model(folder: Path, out: Path, *, overwrite: bool = False) -> None:
         network.save(out, config.decoding, config.training, graphs=Path(graphs), overwrite=overwrite)
 
 
-def _without_weights(model: onnx.ModelProto, names: dict[str, str]) -> bytes:
+def _without_weights(model: onnx.ModelProto, names: dict[str, str]) -> onnx.ModelProto:
     graph = model.graph
     weights = {
         tensor.name: (tensor.data_type, list(tensor.dims)) for tensor in graph.initializer if tensor.name in names
@@ -92,9 +103,6 @@ def _without_weights(model: onnx.ModelProto, names: dict[str, str]) -> bytes:
         del node.metadata_props[:]  # Stack traces, with the paths of the machine that exported.
     for holder in (graph, *graph.input, *graph.output, *graph.initializer):
         del holder.metadata_props[:]
-    needed = sorted(used & weights.keys())
-    for name in needed:
-        tensor = graph.initializer.add(name=names[name], data_type=weights[name][0], dims=weights[name][1])
-        tensor.data_location = onnx.TensorProto.EXTERNAL
-        tensor.external_data.add(key="location", value="weights.safetensors")
-    return bytes(model.SerializeToString())
+    for name in sorted(used & weights.keys()):
+        add_weight(graph, names[name], *weights[name])
+    return model

@@ -3,16 +3,18 @@
 import os
 import threading
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from stepgraph.runtime.folder import ModelConfig, damaged, read_weights
 from stepgraph.runtime.joint.scorer import JointScorer
 from stepgraph.runtime.joint.settings import open_parts
-from stepgraph.runtime.joint.weights import Weights, names_for, unpack
+from stepgraph.runtime.joint.weights import Weights, names_for
 
 
 class OnnxEngine:
@@ -29,20 +31,36 @@ class OnnxEngine:
                 self.sessions[part] = self._open(part)
         return list(self.sessions[part][0].run(None, dict(inputs)))
 
+    @cached_property
+    def integers(self) -> bool:
+        """Whether the transformers multiply in 8 bits, which is about twice as fast and slightly less exact."""
+        if os.environ.get("STEPGRAPH_FLOAT32"):
+            return False
+        probe = self._session("probe", [], [])
+        return bool(probe.run(None, {"highest": np.full((4, 64), 255, dtype=np.uint8)})[0].all())
+
     def _open(self, part: str) -> tuple[Any, list[Any]]:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        # Five sessions take turns, so the threads of one must not spin while the next is at work.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.intra_op_num_threads = _threads()
         names = names_for(self.weights, part)
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(unpack(self.weights, name)) for name in names]
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(self.weights[name]) for name in names]
+        in_integers = (self.folder / f"{part}.int8.onnx").exists() and self.integers
+        return self._session(f"{part}.int8" if in_integers else part, names, values), values
+
+    def _session(self, name: str, names: list[str], values: list[Any]) -> Any:
+        options = session_options()
         options.add_external_initializers(names, values)
         try:
-            session = onnxruntime.InferenceSession(self.folder / f"{part}.onnx", options, ["CPUExecutionProvider"])
+            return onnxruntime.InferenceSession(self.folder / f"{name}.onnx", options, ["CPUExecutionProvider"])
         except Exception:  # ONNX Runtime's errors share no narrower base.
-            raise damaged(self.folder, f"{part}.onnx cannot be loaded") from None
-        return session, values
+            raise damaged(self.folder, f"{name}.onnx cannot be loaded") from None
+
+
+def session_options() -> Any:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    # Several sessions take turns, so the threads of one must not spin while the next is at work.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.intra_op_num_threads = _threads()
+    return options
 
 
 def _threads() -> int:

@@ -13,7 +13,8 @@ _FOREIGN = frozenset(
     "der das und mit ein eine einen dem den auf aus zu im het een van en le les des du et dans avec une sur pour "
     "el los las del y con una para de la il di che nel nella gli da do com uma os na och att og til ve bir".split()
 ) - {"do", "den"}
-_SAMPLE = 200
+_WORD, _LATIN = re.compile(r"[^\W\d_]+"), re.compile(r"[\x00-\u024f\u1e00-\u1eff]+")
+_SAMPLE = 100
 _CURE = (
     "translate it, or train a model with `stepgraph train DATA --recipe builtin-multilingual` and name it with --model"
 )
@@ -22,7 +23,7 @@ _CURE = (
 def check_english(goal: str, texts: Sequence[str], is_known: Callable[[str], bool]) -> str | None:
     """Refuse text that is plainly not English. Return a caution where only some of it may be."""
     sample = [goal, *texts[:: len(texts) // _SAMPLE + 1]]
-    words = re.findall(r"[^\W\d_]+", " ".join(text[:300] for text in sample).casefold())
+    words = _WORD.findall(" ".join(text[:300] for text in sample).casefold())
     long = [word for word in words if len(word) > 3]
     known = sum(word.isascii() and is_known(word) for word in long) / len(long) if long else 1.0
     english, foreign = (sum(word in common for word in words) for common in (_ENGLISH, _FOREIGN))
@@ -41,8 +42,7 @@ def check_english(goal: str, texts: Sequence[str], is_known: Callable[[str], boo
 
 def _other_script(text: str) -> bool:
     """Whether most of the letters are not Latin."""
-    return (
-        not text.isascii()
-        and sum(1 if "\u024f" < letter < "\u1e00" or letter > "\u1eff" else -1 for letter in text if letter.isalpha())
-        > 0
-    )
+    if text.isascii():
+        return False
+    letters = "".join(_WORD.findall(text))
+    return len(_LATIN.sub("", letters)) > len(letters) / 2

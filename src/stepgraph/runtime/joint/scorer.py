@@ -13,8 +13,8 @@ from stepgraph.graph.plans import Attention
 from stepgraph.runtime.joint.language import check_english
 from stepgraph.runtime.joint.settings import FINDING_TOKENS, READING_TOKENS, SHORTLIST, JointSettings
 from stepgraph.runtime.joint.shortlist import set_inputs, shortlist
-from stepgraph.runtime.joint.tokens import Tokens, Vocabulary, unit
-from stepgraph.runtime.joint.windows import GOAL_TOKENS, link_inputs, reader_inputs, windows
+from stepgraph.runtime.joint.tokens import Tokens, Vocabulary, batches_by_width, unit
+from stepgraph.runtime.joint.windows import GOAL_TOKENS, link_inputs, reader_inputs, reader_widths, windows
 from stepgraph.runtime.scoring import Dependencies, Problem, Relevance
 
 BATCH_TOKENS = 1536
@@ -56,7 +56,7 @@ class JointScorer:
 
     def encode(self, tokens: Tokens) -> Floats:
         vectors = np.empty((len(tokens), self.settings.bert["hidden_size"]), dtype=np.float32)
-        for batch in tokens.by_length(BATCH_TOKENS):
+        for batch in batches_by_width(tokens.widths, BATCH_TOKENS):
             vectors[batch] = self.engine.run("encoder", self.vocabulary.padded(tokens.take(batch)))[0]
         return vectors
 
@@ -131,7 +131,7 @@ class JointScorer:
         size = self.settings.bert["hidden_size"]
         vectors = [np.empty((1, len(tokens) - 1, size), dtype=np.float32) for tokens, _ in guides]
         alphas: list[list[Floats]] = [[np.empty(0)] * (len(tokens) - 1) for tokens, _ in guides]
-        for batch in Tokens.of([part[1].flat.tolist() for part in parts]).by_length(BATCH_TOKENS // 2):
+        for batch in batches_by_width(reader_widths([part[1] for part in parts]), BATCH_TOKENS):
             mine = [parts[i] for i in batch]
             inputs = reader_inputs([(tokens, guides[number][1]) for number, tokens, _, _ in mine], self.vocabulary)
             steps, alpha = self.engine.run("reader", inputs)

@@ -55,18 +55,10 @@ class Tokens:
         bounds = np.concatenate([[0], np.cumsum(lengths)])
         return Tokens(self.flat[np.arange(bounds[-1]) + np.repeat(self.bounds[rows] - bounds[:-1], lengths)], bounds)
 
-    def by_length(self, budget: int) -> list[Ints]:
-        """The texts' numbers in batches of at most `budget` padded tokens, with little of it padding."""
-        order = np.argsort(self.lengths, kind="stable")
-        widths = (self.lengths[order] + 2).tolist()
-        batches, start, used = [], 0, 0
-        for end, width in enumerate(widths):
-            padded = (end - start) * width
-            if end > start and (padded + width > budget or padded - used > budget // 16):
-                batches.append(order[start:end])
-                start, used = end, 0
-            used += width
-        return [*batches, order[start:]] if widths else []
+    @property
+    def widths(self) -> Ints:
+        """Each text's length with its two special tokens, rounded up."""
+        return rounded(self.lengths + 2)
 
     def overlap(self, weights: Floats) -> Floats:
         """[n, n] cosines of the texts as sets of tokens, each token weighted by `weights`."""
@@ -75,6 +67,24 @@ class Tokens:
         bags[self.owners, column] = weights[self.flat]
         bags = unit(bags)
         return bags @ bags.T
+
+
+def rounded(lengths: Ints) -> Ints:
+    """Up to an even number, or for a long text by up to an eighth, so that few widths occur."""
+    grain = 2 ** np.maximum(1, np.log2(lengths).astype(int) - 3)
+    return np.asarray(-(-lengths // grain) * grain)
+
+
+def batches_by_width(widths: Ints, budget: int) -> list[Ints]:
+    """Rows in batches of one width and at most `budget` tokens.
+
+    A row's padding then depends on that row alone, and so does the rounding of its result.
+    """
+    batches = []
+    for width in np.unique(widths).tolist():
+        rows, size = np.flatnonzero(widths == width), max(1, budget // width)
+        batches += [rows[start : start + size] for start in range(0, len(rows), size)]
+    return batches
 
 
 def unit(vectors: Floats) -> Floats:
@@ -119,8 +129,8 @@ class Vocabulary:
         return [i for i, (a, b) in enumerate(offsets) if any(start + a < to and at < start + b for at, to in spans)]
 
     def padded(self, tokens: Tokens) -> dict[str, Ints]:
-        """The encoder's input: `ids` and `mask`, both [n, longest + 2]."""
-        places = np.arange(tokens.lengths.max() + 2)
+        """The encoder's input: `ids` and `mask`, both [n, widest]."""
+        places = np.arange(tokens.widths.max())
         last = tokens.lengths[:, None] + 1
         ids = np.full((len(tokens), len(places)), self.closing)
         ids[:, 0] = self.opening

@@ -1,40 +1,43 @@
 """Large matrices are stored in 8 bits, with one scale for each row."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Weights: TypeAlias = dict[str, NDArray[Any]]
-_SCALE = ".scale"
-_LARGE = 50_000
+SCALE = ".scale"
+
+
+def is_large(shape: Sequence[int]) -> bool:
+    return len(shape) == 2 and shape[0] * shape[1] >= 50_000
 
 
 def pack(weights: Mapping[str, NDArray[Any]]) -> Weights:
     """Packing what `unpack` gave changes nothing, so a part that was not trained again keeps its exact values."""
     packed: Weights = {}
     for name, array in weights.items():
-        if array.ndim == 2 and array.size >= _LARGE:
+        if is_large(array.shape):
             # A scale with few significant bits makes each product exact in float32.
             mantissa, exponent = np.frexp(np.maximum(np.abs(array).max(1, keepdims=True), 1e-12) / 127)
             scale = np.ldexp(np.round(mantissa * 4096) / 4096, exponent).astype(np.float32)
-            packed |= {name: np.round(array / scale).astype(np.int8), name + _SCALE: scale}
+            packed |= {name: np.round(array / scale).astype(np.int8), name + SCALE: scale}
         else:
             packed[name] = array
     return packed
 
 
 def unpack(packed: Mapping[str, NDArray[Any]], name: str) -> NDArray[Any]:
-    scale = packed.get(name + _SCALE)
+    scale = packed.get(name + SCALE)
     return packed[name] if scale is None else np.multiply(packed[name], scale, dtype=np.float32)
 
 
 def names_for(packed: Mapping[str, NDArray[Any]], part: str) -> list[str]:
     """The weights of one network, with the word embeddings where it reads words."""
-    shared = ["words.weight"] if part in ("sketch", "encoder", "reader") else []
-    return shared + sorted(name for name in packed if name.startswith(f"{part}.") and not name.endswith(_SCALE))
+    owners = (part, "words") if part in ("sketch", "encoder", "reader") else (part,)
+    return sorted(name for name in packed if name.partition(".")[0] in owners)
 
 
 def fingerprint(packed: Mapping[str, NDArray[Any]]) -> str:

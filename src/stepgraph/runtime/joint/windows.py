@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stepgraph.graph.orders import Floats, Ints
-from stepgraph.runtime.joint.tokens import Tokens, Vocabulary
+from stepgraph.runtime.joint.tokens import Tokens, Vocabulary, rounded
 
 WINDOW_STEPS = 20
 WINDOW_TOKENS = 900
@@ -30,13 +30,17 @@ def windows(lengths: Ints) -> list[tuple[range, range]]:
     return found
 
 
+def reader_widths(guides: Sequence[Tokens]) -> Ints:
+    return rounded(np.array([len(tokens.flat) + len(tokens) + 1 for tokens in guides], dtype=int))
+
+
 def reader_inputs(guides: Sequence[tuple[Tokens, bool]], vocabulary: Vocabulary) -> dict[str, Ints]:
     """For each guide's tokens (the goal's first) and whether it is ordered: one row of [B, T] arrays.
 
     `owners` is 0 on the goal, k on step k and -1 on padding. `positions` restart in each step, so nothing but
     `owners` tells the steps' order, and the network uses that only where `ordered` is 1.
     """
-    width = max(len(tokens.flat) + len(tokens) + 1 for tokens, _ in guides)
+    width = reader_widths([tokens for tokens, _ in guides]).max()
     ids = np.full((len(guides), width), vocabulary.closing)
     positions, owners, words = np.zeros_like(ids), np.full_like(ids, -1), np.zeros_like(ids)
     for row, (tokens, _) in enumerate(guides):

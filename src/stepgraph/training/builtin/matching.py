@@ -51,7 +51,7 @@ class MatchingObjective:
         corpus, whole = self.corpus, self.whole
         texts = corpus.texts(piece, goals=True)
         tokens = corpus.tokens.take(texts)
-        batches = tokens.by_length(1500)
+        batches = np.array_split(np.argsort(tokens.lengths, kind="stable"), min(len(tokens), 6))
         encoded = [self.network(**whole.tensors_for(whole.vocabulary.padded(tokens.take(b)))) for b in batches]
         texts = texts[np.concatenate(batches)]
         owners = np.searchsorted(corpus.starts, texts, side="right") - 1
