@@ -2,7 +2,6 @@
 
 import logging
 import os
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -37,9 +36,19 @@ def _options(
     pass
 
 
-for _found in pkgutil.iter_modules(__path__):
-    if _register := getattr(import_module(f"{__name__}.{_found.name}"), "register", None):
-        _register(app)
+for _module in (
+    "planning",
+    "schedule",
+    "index",
+    "serve",
+    "train",
+    "evaluate",
+    "experiment",
+    "compare",
+    "data",
+    "model",
+):
+    import_module(f"{__name__}.{_module}").register(app)
 
 
 def main() -> None:
