@@ -17,6 +17,7 @@ from stepgraph.data.records import Box
 from stepgraph.graph.orders import Floats
 from stepgraph.metrics.attention import attention_values, strict_cc
 from stepgraph.models.grounding import CentralBox, Detector, ground_step
+from stepgraph.models.store import load_scorer_from
 
 SIDE = 56
 """Every map is scored on this grid, which those of 7, 8 and 14 cells a side divide."""
@@ -79,7 +80,7 @@ def main() -> None:
         maps = [paint(ground_step(record.steps[0], source, replace=True).boxes) for record in records]
         print_row(f"`data ground --size {size}`" if size else "`data ground --source heuristic`", maps, records)
     for model in [None, *options.model]:
-        planner = Planner.load(model)
+        planner = Planner(load_scorer_from(Path(model), cache=True)) if model else Planner.load()
         print_row(f"attention of {model or 'the default planner'}", [attention(planner, r) for r in records], records)
     if options.phrases:
         print_phrases(read_procedures(find_split(options.phrases, "dev")))

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stepgraph import Guide, Known, Library, Planner, Procedure, Step, StepgraphError
-from stepgraph.library import search
+from stepgraph.library import search, store
 
 TEA = ["Boil water", "Warm the teapot with water", "Steep green leaves in the teapot", "Serve"]
 TEA_BAG = ["Microwave a mug", "Dunk a green bag", "Discard it"]
@@ -197,3 +197,11 @@ def test_a_shard_of_another_model_is_encoded_again(library, tmp_path):
     planner, merged = Planner(WordScorer("other")), Library.create(tmp_path / "merged")
     assert merged.add([library.path], planner).encoded == 7
     assert texts(planner.plan("Repair bicycle", merged)) == BIKE
+
+
+def test_an_unordered_guide_keeps_each_vector_with_its_step_when_only_its_case_changes(library, word_planner):
+    for steps in (["Zip the tent", "air the mattress"], ["Air the mattress", "zip the tent"]):
+        library.add([guide("Camp", steps, ordered=False)], word_planner)
+    with store.reading(library.path) as stored:
+        entry = stored.entry(7)
+        assert stored.vectors(7, entry) == pytest.approx(word_planner.scorer.embed(entry.texts()), abs=1e-3)

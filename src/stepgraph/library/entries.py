@@ -29,10 +29,9 @@ class Entry(BaseModel):
     """As shown in plans."""
 
     def digest(self) -> bytes:
-        """Equal for duplicates: entries with the same wording and pictures, in the same order if it matters."""
-        steps = [f"{' '.join(wording(step.text or ''))}\t{step.image or ''}" for step in self.steps]
+        """Equal for duplicates: entries with the same wording and pictures, in the same order."""
         lines = [" ".join(wording(self.goal or "")), f"{self.ordered} {self.loose}"]
-        return _hash("\n".join(lines + (steps if self.ordered else sorted(steps))), 16)
+        return _hash("\n".join([*lines, *map(_gist, self.steps)]), 16)
 
     def texts(self) -> list[str]:
         """What is encoded: the title, then each step. Missing ones are empty."""
@@ -61,8 +60,9 @@ def entries_of(guide: Guide, source: str, home: str) -> Iterator[Entry]:
     if loose:
         yield from (Entry(steps=[step], loose=True, source=source) for step in steps)
     else:
-        # As in the planner, the order of an unordered list must change nothing.
-        steps = steps if guide.ordered else sorted(steps, key=lambda step: step.content)
+        # As in the planner, the order of an unordered list must change nothing. Duplicates share their
+        # vectors, so they must also sort alike.
+        steps = steps if guide.ordered else sorted(steps, key=lambda step: (_gist(step), step.content))
         yield Entry(steps=steps, goal=goal, ordered=guide.ordered, source=source)
 
 
@@ -79,6 +79,10 @@ def _with_ids(steps: list[Step], home: str) -> list[Step]:
         }
         named.append(step.model_copy(update=update | dict.fromkeys(("spans", "boxes", "links"))))
     return named
+
+
+def _gist(step: Step) -> str:
+    return f"{' '.join(wording(step.text or ''))}\t{step.image or ''}"
 
 
 def _hash(text: str, size: int) -> bytes:
