@@ -223,6 +223,12 @@ def test_a_phone_with_a_keyboard_a_token_and_markup_in_the_text(visit):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+def test_a_link_with_the_token_opens_the_page_and_forgets_it(visit):
+    page = visit("/#token=a-token-for-the-tests", token="a-token-for-the-tests")
+    expect(button(page, "Make the plan")).to_be_visible()
+    assert "token" not in page.url
+
+
 def test_the_queue_leads_from_one_procedure_to_the_next(visit, dataset):
     page = visit("/#/annotate", datasets={"chores": dataset})
     expect(page.locator(".lines b")).to_have_text(["Wash", "Mend", "Tidy"])

@@ -149,7 +149,7 @@ def test_a_newer_foreign_or_damaged_workspace_is_left_alone(start, workspace, st
 def test_a_workspace_of_format_1_still_opens(start, workspace, tmp_path):
     workspace.mkdir()
     with closing(sqlite3.connect(workspace / "workspace.sqlite")) as connection:
-        connection.executescript((Path(__file__).parent / "workspace-1.sql").read_text())
+        connection.executescript((Path(__file__).parent.parent / "stored" / "workspace-1.sql").read_text())
     client = start()
     [record] = exported(client, tmp_path / "out")
     assert (record.edges, record.steps[0].spans, record.labelled_by) == ([(0, 2), (1, 2), (2, 3)], [(5, 10)], ROBOT)
