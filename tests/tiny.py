@@ -9,7 +9,7 @@ from PIL import Image
 
 from stepgraph.data.records import Procedure
 
-TOPICS = "apple boat chair drum egg fence glove hat igloo jam kite lamp mask net oven pie quilt rope sock tent".split()  # noqa: SIM905
+TOPICS = "apple boat chair drum egg fence glove hat igloo jam kite lamp mask net oven pie quilt rope sock tent".split()
 VERBS = ["buy", "wash", "cut", "paint"]
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 

@@ -10,6 +10,7 @@ from stepgraph.data.pools import Pool
 from stepgraph.data.records import Step
 from stepgraph.errors import StepgraphError
 from stepgraph.graph.decode import Decoding
+from stepgraph.models import devices
 from stepgraph.models import scorer as scoring
 from stepgraph.models.model import Model
 from stepgraph.models.networks import sgan
@@ -32,6 +33,7 @@ def mixed(steps):
 @pytest.mark.parametrize("name", ["sgan-small", "seq-gap-small", "seq-gpo-small", "seq-att-small"])
 def test_planning_in_chunks_gives_the_scores_of_the_whole_pool(workshop, toy, monkeypatch, name):
     monkeypatch.setattr(scoring, "CHUNK", 2500)
+    monkeypatch.setattr(devices, "fast_bfloat16", lambda kind: False)
     pool = Pool([procedure.model_copy(update={"steps": mixed(procedure.steps)}) for procedure in toy[:4]])
     scorer = untrained(workshop, name)
     whole = np.mean([scores.edges[0, -1] for scores in scorer.score_pool(pool).values()], axis=0)
@@ -39,6 +41,13 @@ def test_planning_in_chunks_gives_the_scores_of_the_whole_pool(workshop, toy, mo
     [found] = scorer.dependencies([Problem(toy[0].goal, pool.steps[:5])])
     np.testing.assert_allclose(relevance.scores, whole[0, 1:-1], atol=1e-5)
     np.testing.assert_allclose(found.before, whole[1:6, 1:6], atol=1e-5)
+
+
+def test_goals_that_share_a_pool_score_as_they_do_alone(workshop, toy):
+    scorer, steps = untrained(workshop), Pool(toy[:3]).steps
+    problems = [Problem(toy[0].goal, steps), Problem(toy[1].goal, steps), Problem(toy[1].goal, steps[2:])]
+    for problem, together in zip(problems, scorer.relevance(problems), strict=True):
+        np.testing.assert_array_equal(together.scores, scorer.relevance([problem])[0].scores)
 
 
 def test_choosing_steps_scores_no_pairs(workshop, toy, monkeypatch):

@@ -1,14 +1,15 @@
 """Train `recipe.json` on `data.jsonl` twice: once whole, and once killed at ten random moments.
 
-Each attempt is a fork of this process, which saves importing everything again. A timer of processor time kills it
-with a signal that it has no handler for, so the moments fall within the run however busy the machine is.
+Each attempt is a fork of this process, which saves importing everything again. A moment is a number of function
+calls, not of seconds, so it falls within the run however busy the machine is.
 """
 
 import logging
 import os
 import random
 import signal
-import time
+import sys
+from itertools import count, pairwise
 from pathlib import Path
 
 import torch
@@ -18,36 +19,33 @@ from stepgraph.training.recipes import Recipe
 
 torch.set_num_threads(1)
 logging.basicConfig(level=logging.INFO)
-recipe = Recipe.model_validate_json(Path("recipe.json").read_text())
-fit, seconds = run.fit, []
+recipe, fit = Recipe.model_validate_json(Path("recipe.json").read_text()), run.fit
 
 
-def train(out):
+def train(out, killed_at=None):
+    """Return the number of calls from the start of the training loop to the end."""
+    calls = count()
+
+    def watch(frame, event, argument):
+        if next(calls) == killed_at:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def watched_fit(*arguments):
+        sys.settrace(watch)
+        return fit(*arguments)
+
+    run.fit = watched_fit
     run.train(recipe, "data.jsonl", out, dev="data.jsonl", device="cpu")
+    sys.settrace(None)
+    return next(calls)
 
 
-def timed_fit(*arguments):
-    began = time.process_time()
-    curves = fit(*arguments)
-    seconds.append(time.process_time() - began)
-    return curves
-
-
-def doomed_fit(*arguments):
-    signal.setitimer(signal.ITIMER_PROF, delay)
-    return fit(*arguments)
-
-
-run.fit = timed_fit
 run.train(recipe.changed({"schedule.epochs": 1}), "data.jsonl", "warm-up", device="cpu")
-train("whole")
-run.fit, moments = doomed_fit, random.Random(0)
-for _ in range(10):
-    delay = moments.uniform(0.04, 0.2) * seconds[-1]
+moments = sorted(random.Random(0).sample(range(train("whole")), 10))
+for earlier, later in pairwise([0, *moments]):
     if (child := os.fork()) == 0:
-        train("broken")
+        train("broken", later - earlier)
         os._exit(0)
     ending = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    print("killed" if ending == -signal.SIGPROF else ending, flush=True)
-run.fit = fit
+    logging.info("The attempt %s.", "was killed" if ending == -signal.SIGKILL else f"ended with {ending}")
 train("broken")

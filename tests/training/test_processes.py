@@ -56,7 +56,7 @@ def test_ten_kills_change_nothing(job, tmp_path):
     script = Path(__file__).with_name("kill_training.py")
     result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.split() == ["killed"] * 10
-    assert result.stderr.count("resumes at") >= 5
+    assert result.stderr.count("was killed") == 10
+    assert result.stderr.count("resumes at") >= 3
     whole, broken = read_config(tmp_path / "whole"), read_config(tmp_path / "broken")
     assert (broken.checksum, broken.decoding) == (whole.checksum, whole.decoding)

@@ -20,6 +20,7 @@ from stepgraph.training.stream import spool
     [
         ("sgan-small", 100, 64, 0.005),
         ("sgan-printed-small", 150, 64, 0.004),
+        ("sgan-minilm", 150, 32, 0.01),
         ("seq-gap-small", 40, 32, 0.01),
         ("seq-gpo-small", 40, 32, 0.01),
         ("seq-att-small", 40, 32, 0.01),

@@ -87,5 +87,5 @@ def _teach(
     from stepgraph.training.teaching import teach
 
     taught = read_procedures(find_split(data, "train"))[:limit]
-    held = dev and read_procedures(find_split(dev, "dev"))[:limit]
+    held = read_procedures(find_split(dev, "dev"))[:limit] if dev else None
     typer.echo(teach(taught, out, base=base, dev=held, tuning=tuning, device=device, overwrite=force).summary())

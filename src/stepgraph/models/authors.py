@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from stepgraph.errors import StepgraphError
-from stepgraph.files import refuse_existing
 from stepgraph.graph.decode import Decoding
 from stepgraph.models.encoders.resnext import shape_of
 from stepgraph.models.model import Model
 from stepgraph.models.settings import BERT, RESNEXT, ModelSettings, TextSettings, VisionSettings
 from stepgraph.models.store import save_model
 from stepgraph.models.tensor_files import read_tensors
+from stepgraph.runtime.folder import check_destination
 
 PREFIX = "baseline.module."
 PAPER_DECODING = Decoding(relevance=0.45)
@@ -50,8 +50,7 @@ _STACKED = {
 
 def import_checkpoint(path: Path, out: Path, *, text: str = BERT, overwrite: bool = False) -> None:
     """`text` names the encoder whose shape and tokenizer the checkpoint's two BERTs have."""
-    if not overwrite:
-        refuse_existing(out)
+    check_destination(out, overwrite=overwrite)
     checkpoint = read_tensors(path)
     try:
         theirs = {name.removeprefix(PREFIX): value for name, value in checkpoint["model"].items()}

@@ -4,7 +4,9 @@ Shapes: B goals, N candidates, K tokens or cells, d width.
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from typing import NamedTuple, cast
 
 import torch
 from pydantic import ValidationError
@@ -14,6 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from stepgraph.data.records import Step
 from stepgraph.errors import StepgraphError, first_problem
 from stepgraph.metrics.scores import MODALITIES, Modality
+from stepgraph.models.devices import mixed_precision
 from stepgraph.models.encoders.features import Features, send
 from stepgraph.models.encoders.text import TextEncoder
 from stepgraph.models.encoders.vision import VisionEncoder
@@ -21,6 +24,16 @@ from stepgraph.models.network import Inputs, find_network
 from stepgraph.models.networks.parts import masked_mean
 from stepgraph.models.projection import Projection
 from stepgraph.models.settings import ModelSettings
+
+
+class Candidates(NamedTuple):
+    """Encoded steps, which serve any goal."""
+
+    steps: Sequence[Step]
+    seen: Sequence[Modality]
+    """The modality by which this run sees each step."""
+    parts: dict[Modality, Features]
+    """[N, ...] for each modality in `seen`."""
 
 
 class Model(nn.Module):
@@ -33,7 +46,7 @@ class Model(nn.Module):
             options = kind.Options.model_validate(settings.options)
         except ValidationError as error:
             raise StepgraphError(f"The options do not suit {settings.network}: {first_problem(error)}.") from None
-        self.device = device
+        self.device, self.caching = device, cache
         self.network = kind(settings.width, options)
         self.vision = settings.vision and VisionEncoder(settings.vision, device, cache=cache)
         self.text = TextEncoder(settings.text, device, cache=cache)
@@ -47,64 +60,68 @@ class Model(nn.Module):
         self.to(device)
 
     def encode(self, goals: Sequence[str], steps: Sequence[Step]) -> dict[Modality, Inputs]:
-        """A run for each modality that some step has. In it, a step that lacks the modality is seen by its other.
+        return self.with_goals(goals, self.see(steps))
 
-        Where no step has both, the two runs are one and the same object.
-        """
-        has: dict[Modality, list[bool]] = {
-            "text": [step.text is not None for step in steps],
-            "image": [bool(self.vision and step.image) for step in steps],
-        }
+    def see(self, steps: Sequence[Step]) -> dict[Modality, Candidates]:
+        """A run for each modality that some step has. In it, a step that lacks the modality is seen by its other."""
         for step in steps:
             if step.text is None and not self.vision:
-                raise StepgraphError(f"This model reads only text, and the step with {step.image} has none: add some.")
-        own = {m: [step for step, there in zip(steps, has[m], strict=True) if there] for m in MODALITIES}
-        parts = {m: self._project(m, self._features(m, own[m])) for m in MODALITIES if own[m]}
-        goal = self._project("goal", self.goal(goals))
-        runs: dict[tuple[Modality, ...], Inputs] = {}
-        found = {}
-        for modality in parts:
-            other: Modality = "text" if modality == "image" else "image"
-            seen = tuple(modality if there else other for there in has[modality])
-            if seen not in runs:
-                rows = {m: [i for i, there in enumerate(has[m]) if there] for m in dict.fromkeys(seen)}
-                runs[seen] = self._inputs(
-                    goals, goal, steps, seen, {m: _spread(parts[m], rows[m], len(steps)) for m in rows}
+                raise StepgraphError(
+                    f"This model reads only text, and the step with {step.image} has none: add some, "
+                    "or train a recipe that sees pictures, such as sgan-small."
                 )
-            found[modality] = runs[seen]
-        return found
+        rows: dict[Modality, list[int]] = {
+            "image": [i for i, step in enumerate(steps) if step.image and self.vision],
+            "text": [i for i, step in enumerate(steps) if step.text],
+        }
+        parts = {
+            modality: _spread(
+                self._project(modality, self._features(modality, [steps[i] for i in own])), own, len(steps)
+            )
+            for modality, own in rows.items()
+            if own
+        }
+        runs = {}
+        for modality in parts:
+            has, other = set(rows[modality]), MODALITIES[1 - MODALITIES.index(modality)]
+            seen = [modality if i in has else other for i in range(len(steps))]
+            runs[modality] = Candidates(steps, seen, {own: parts[own] for own in parts if own in seen})
+        return runs
+
+    def with_goals(self, goals: Sequence[str], runs: dict[Modality, Candidates]) -> dict[Modality, Inputs]:
+        goal = self._project("goal", self._run(self.goal, goals))
+        return {modality: self._inputs(goals, goal, candidates) for modality, candidates in runs.items()}
 
     @torch.no_grad()
     def standardise(self, goals: Sequence[str], steps: Sequence[Step]) -> None:
         """Fix the projections' statistics from a sample of the training data."""
         self.eval()
-        samples = {"goal": self.goal(goals)}
+        samples = {"goal": self._run(self.goal, goals)}
         if texts := [step for step in steps if step.text]:
             samples["text"] = self._features("text", texts)
         if self.vision and (pictures := [step for step in steps if step.image]):
             samples["image"] = self._features("image", pictures)
         for name, sample in samples.items():
-            self.projections[name].standardise(sample.vectors[sample.valid])
+            cast(Projection, self.projections[name]).standardise(sample.vectors[sample.valid])
 
     def _features(self, modality: Modality, steps: Sequence[Step]) -> Features:
-        features: Features
         if self.vision and modality == "image":
-            features = self.vision(steps)
-        else:
-            features = self.text([step.text for step in steps], [step.spans for step in steps])
+            return self._run(self.vision, steps)
+        return self._run(self.text, [step.text for step in steps], [step.spans for step in steps])
+
+    def _run(self, encoder: TextEncoder | VisionEncoder, *arguments: object) -> Features:
+        """A frozen encoder always works in the precision of its cached features, which the network was trained on."""
+        as_cached = not (self.caching or encoder.settings.tune)
+        with mixed_precision(self.device) if as_cached else nullcontext():
+            features: Features = encoder(*arguments)
         return features
 
     def _project(self, name: str, features: Features) -> Features:
         return replace(features, vectors=self.projections[name](features.vectors))
 
-    def _inputs(
-        self,
-        goals: Sequence[str],
-        goal: Features,
-        steps: Sequence[Step],
-        seen: Sequence[Modality],
-        parts: dict[Modality, Features],
-    ) -> Inputs:
+    def _inputs(self, goals: Sequence[str], goal: Features, candidates: Candidates) -> Inputs:
+        steps, seen, parts = candidates
+
         def mix(field: str) -> Tensor:
             if len(parts) == 1:
                 whole: Tensor = getattr(parts[seen[0]], field)
@@ -116,7 +133,7 @@ class Model(nn.Module):
                 if self.vision and modality == "image":
                     queries = self.vision.describe(goals if texts is None else texts)
                 else:
-                    queries = goal.summary if texts is None else self.goal(texts).summary
+                    queries = goal.summary if texts is None else self._run(self.goal, texts).summary
                 with torch.autocast(self.device.type, enabled=False):
                     return queries @ parts[modality].summary.T
 
@@ -143,7 +160,8 @@ class Model(nn.Module):
 
 
 def distinct_runs(runs: dict[Modality, Inputs]) -> dict[Modality, Inputs]:
-    return dict({id(inputs): (modality, inputs) for modality, inputs in runs.items()}.values())
+    """Where no step has both a text and a picture, the two runs are the same, and one is enough."""
+    return dict({tuple(inputs.modalities): (modality, inputs) for modality, inputs in runs.items()}.values())
 
 
 def _spread(features: Features, rows: list[int], size: int) -> Features:

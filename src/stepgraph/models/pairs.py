@@ -26,7 +26,7 @@ def pair_scores(left: Tensor, right: Tensor, gamma: Tensor, slope: float, *, fus
     `fused` asks for compiled kernels in place of tiles, which is the default on CUDA.
     """
     with torch.autocast(left.device.type, enabled=False):
-        scores: Tensor = _PairScores.apply(
+        scores: Tensor = _PairScores.apply(  # type: ignore[no-untyped-call]
             left.float(), right.float(), gamma.float(), slope, left.is_cuda if fused is None else fused
         )
     return scores

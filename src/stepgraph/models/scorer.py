@@ -8,6 +8,7 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -59,14 +60,15 @@ class TorchScorer:
         """Row 0 alone, a chunk at a time, so time grows with N and memory does not."""
         self._refuse_ranker()
         found = []
-        for problem in problems:
-            scores = np.empty(len(problem.steps))
-            sizes = [max(len(step.text or ""), PICTURE if step.image else LEAST) for step in problem.steps]
+        for steps, sharing in groupby(problems, key=lambda problem: problem.steps):
+            goals = [problem.goal for problem in sharing]  # Neighbours with one pool have it encoded once.
+            scores = np.empty((len(goals), len(steps)))
+            sizes = [max(len(step.text or ""), PICTURE if step.image else LEAST) for step in steps]
             chunks = list(by_length(sizes, CHUNK))
             for chunk in track(chunks, "Scoring") if len(chunks) > 4 else chunks:
-                runs = self._run(problem.goal, [problem.steps[i] for i in chunk], pairs=False)
-                scores[chunk] = _mean([outputs.start[-1, 0] for _, outputs in runs])
-            found.append(Relevance(scores))
+                for row, runs in zip(scores, self._run(goals, [steps[i] for i in chunk], pairs=False), strict=True):
+                    row[chunk] = _mean([outputs.start[-1, 0] for _, outputs in runs])
+            found += [Relevance(row) for row in scores]
         return found
 
     def dependencies(self, problems: Sequence[Problem]) -> list[Dependencies]:
@@ -74,7 +76,7 @@ class TorchScorer:
         return [self._dependencies(problem) for problem in problems]
 
     def _dependencies(self, problem: Problem) -> Dependencies:
-        runs = self._run(problem.goal, problem.steps, pairs=True)
+        [runs] = self._run([problem.goal], problem.steps, pairs=True)
         with self._scoring():
             tokens = self.model.text.tokenize([step.text or "" for step in problem.steps])
         weights: list[dict[Modality, Floats]] = [{} for _ in problem.steps]
@@ -89,10 +91,12 @@ class TorchScorer:
             cut=[position for position, own in enumerate(tokens) if own.cut],
         )
 
-    def _run(self, goal: str, steps: Sequence[Step], *, pairs: bool) -> list[tuple[Inputs, Outputs]]:
+    def _run(self, goals: list[str], steps: Sequence[Step], *, pairs: bool) -> list[list[tuple[Inputs, Outputs]]]:
+        """The runs of each goal. Goals go through one by one, so that no rounding depends on their company."""
         with self._scoring():
-            runs = distinct_runs(self.model.encode([goal], steps))
-            return [(inputs, self.model.network(inputs, pairs)) for inputs in runs.values()]
+            seen = self.model.see(steps)
+            each = (distinct_runs(self.model.with_goals([goal], seen)).values() for goal in goals)
+            return [[(inputs, self.model.network(inputs, pairs)) for inputs in runs] for runs in each]
 
     @contextmanager
     def _scoring(self) -> Iterator[None]:

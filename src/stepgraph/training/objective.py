@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import PartialState
-from torch import Tensor
+from torch import Tensor, nn
 
 from stepgraph.data.pools import Pool, Pools, evaluation_pools, training_pools
 from stepgraph.errors import StepgraphError
@@ -40,7 +40,7 @@ class PoolObjective:
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         model, rates = self.network, self.recipe.rates
-        groups = [
+        groups: list[tuple[list[nn.Module], float]] = [
             ([model.network, model.projections], rates.network),
             ([model.text, model.goal], rates.text),
             ([model.vision] if model.vision else [], rates.vision),

@@ -15,13 +15,12 @@ from accelerate import PartialState
 from stepgraph.data.datasets import find_split, stream_procedures
 from stepgraph.data.records import Procedure
 from stepgraph.errors import StepgraphError
-from stepgraph.files import refuse_existing
 from stepgraph.models.devices import choose_device
 from stepgraph.models.model import Model
 from stepgraph.models.settings import ModelSettings
 from stepgraph.models.store import load_weights, read_settings, save_model
 from stepgraph.progress import log
-from stepgraph.runtime.folder import WEIGHTS, read_config
+from stepgraph.runtime.folder import check_destination, read_config
 from stepgraph.runtime.processes import join
 from stepgraph.training.objective import PoolObjective, prefetch
 from stepgraph.training.recipes import Recipe, get_recipe
@@ -63,7 +62,7 @@ def train(
         if not overwrite and _holds(out, run):
             log.info("%s already holds this run.", out)
             return out
-        _check_free(out, overwrite)
+        check_destination(out, overwrite=overwrite)
         work = work_folder(out)
         if processes.is_main_process:
             stack.enter_context(claim(work, run, overwrite=overwrite))
@@ -123,14 +122,6 @@ def _holds(out: Path, run: str) -> bool:
         return False
 
 
-def _check_free(out: Path, overwrite: bool) -> None:
-    """Refuse now what saving would refuse hours later."""
-    if not overwrite:
-        refuse_existing(out)
-    elif out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / WEIGHTS).exists()):
-        raise StepgraphError(f"{out} holds something other than a model: choose another folder.")
-
-
 def _first_model(recipe: Recipe, start: Path | None, device: torch.device) -> Model:
     torch.manual_seed(recipe.schedule.seed)
     model = Model(recipe.model, device, cache=True)
@@ -144,6 +135,8 @@ def _optimise(objective: PoolObjective, dev: Spool, work: Path, *, fresh: bool) 
     model = objective.network
     if not objective.data.graphs and not model.network.ranks_only:
         log.warning("No procedure has `edges`, so the model will learn which steps belong but not their order.")
+    if objective.data.pictures and not model.vision:
+        log.warning("This recipe reads only text, so the pictures are not used. The recipe sgan-small sees them.")
     prefetch(model, dev)
     if not any(True for _ in model.network.parameters()):
         model.eval()

@@ -36,7 +36,9 @@ def fetch(load: Callable[..., Any], name: str, **options: Any) -> Any:
 def load_model(name: str, device: torch.device, kind: str = "AutoModel") -> Any:
     import transformers
 
-    return fetch(getattr(transformers, kind).from_pretrained, name, dtype=torch.float32).to(device)
+    # On a CPU, fused attention is slower than the plain kind in bfloat16.
+    plain = {"attn_implementation": "eager"} if device.type == "cpu" else {}
+    return fetch(getattr(transformers, kind).from_pretrained, name, dtype=torch.float32, **plain).to(device)
 
 
 @lru_cache(maxsize=4)

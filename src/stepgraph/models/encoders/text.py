@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from stepgraph.errors import StepgraphError
 from stepgraph.models.devices import mixed_precision
 from stepgraph.models.encoders.cache import Arrays, FeatureCache
 from stepgraph.models.encoders.features import Features, send
@@ -78,6 +79,8 @@ class TextEncoder(nn.Module):
         # RoBERTa and its kin keep two positions back.
         most = min(self.tokenizer.model_max_length, getattr(self.config, "max_position_embeddings", 514) - 2)
         batch = self.tokenizer(list(texts), truncation=True, max_length=most, split_special_tokens=True)
+        if batch.encodings is None:
+            raise StepgraphError(f"The tokenizer of {self.settings.name} gives no offsets: name another text encoder.")
         return [
             Tokens(one.ids, one.offsets, one.word_ids, bool(one.overflowing))
             if one.ids

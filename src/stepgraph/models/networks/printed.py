@@ -5,6 +5,8 @@ Unlike the authors' code it carries every node's state forward, so steps do exch
 Shapes: B goals, N candidates, V = N + 2 nodes, K tokens or cells, d width.
 """
 
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from pydantic import Field
@@ -41,7 +43,7 @@ class PrintedSgan(Network):
         steps = masked_mean(inputs.vectors, inputs.valid).expand(len(goal), -1, -1)
         states = torch.cat([goal, steps, goal @ self.end.T], 1)  # [B, V, d]
         allowed = torch.from_numpy(allowed_edges(steps.shape[1])).to(goal.device)
-        keys = inputs.by_modality(lambda modality: self.attention[modality].project(inputs.vectors))
+        keys = inputs.by_modality(lambda modality: self._attention(modality).project(inputs.vectors))
         logits, alphas = [], []
         for w_left, w_right, gamma in zip(self.left, self.right, self.gamma, strict=True):
             alphas.append(self._attend(inputs, keys, states))
@@ -61,13 +63,15 @@ class PrintedSgan(Network):
             attention=torch.stack(alphas),
         )
 
+    def _attention(self, modality: Modality) -> AdditiveAttention:
+        return cast(AdditiveAttention, self.attention[modality])
+
     def _attend(self, inputs: Inputs, keys: Tensor, states: Tensor) -> Tensor:
         """Eqs. 1 and 2, with the term W_h h_i: [B, N, K]."""
 
         def scores(modality: Modality) -> Tensor:
-            attention = self.attention[modality]
+            attention = self._attention(modality)
             query = states[:, :1] @ attention.query.T + states[:, 1:-1] @ self.memory[modality].T
-            result: Tensor = attention.verdict(keys + 2 * query[:, :, None])
-            return result
+            return attention.verdict(keys + 2 * query[:, :, None])
 
         return masked_softmax(inputs.by_modality(scores, dim=1), inputs.valid)

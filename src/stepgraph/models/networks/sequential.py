@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stepgraph.metrics.scores import MODALITIES
-from stepgraph.models.losses import attention_loss, mean_where, ranking_loss
+from stepgraph.models.losses import attention_loss, own_edge_loss, ranking_loss
 from stepgraph.models.network import Inputs, Labels, LossSettings, Network, Outputs, Settings
 from stepgraph.models.networks.gpo import Gpo
 from stepgraph.models.networks.parts import AdditiveAttention, CosineTerm, attend, masked_mean, masked_softmax
@@ -84,15 +84,10 @@ class Sequential(Network):
         outputs = self(inputs, True)
         start, belongs = outputs.start[0], labels.belongs
         answers = torch.rand(belongs.shape).to(start.device).masked_fill(~belongs, -1).argmax(1)
-        among = belongs[:, :, None] & belongs[:, None] & labels.known[:, None, None]
-        among &= ~torch.eye(belongs.shape[1], dtype=torch.bool, device=start.device)
-        counted = torch.cat([among, (belongs & labels.known[:, None])[..., None]], 2)
-        logits = torch.cat([outputs.pairs[0], outputs.end[0, ..., None]], 2)
-        costs = F.binary_cross_entropy_with_logits(logits, labels.graph[:, 1:-1, 1:].float(), reduction="none")
         terms = {
             "ranking": ranking_loss(start[:, answers] / self.scale, hardest=epoch > 0) / len(start),
             "start": F.binary_cross_entropy_with_logits(start, belongs.float()),
-            "edges": mean_where(costs, counted),
+            "edges": own_edge_loss(outputs, labels),
         }
         if settings.attention and (alpha := outputs.own_attention(labels.owners)) is not None:
             terms["attention"] = ATTENTION_WEIGHT * attention_loss(alpha, inputs, labels, settings.attention)

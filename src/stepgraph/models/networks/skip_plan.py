@@ -105,7 +105,7 @@ class SkipPlan(Network):
         spread = (states * self.triples.sum(1)[:, None, :, None]).transpose(0, 1).flatten(1, 2)
         chain = self.classify_chain(self.accumulator(spread.mT).mT)
         candidates = torch.cat([masked_mean(inputs.vectors, inputs.valid), self.no_step])
-        scores = torch.cat([triples, chain], 1) @ candidates.T / candidates.shape[1] ** 0.5
+        scores: Tensor = torch.cat([triples, chain], 1) @ candidates.T / candidates.shape[1] ** 0.5
         return scores.float().log_softmax(2)
 
     def losses(
