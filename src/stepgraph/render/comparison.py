@@ -18,10 +18,11 @@ _LEGEND = (
 
 def comparison_svg(truth: PlanData, plans: Mapping[str, PlanData]) -> str:
     """All plans must number the steps alike."""
-    panels, left, height = [], 0.0, 0.0
+    panels, lefts, left, height = [], [], 0.0, 0.0
     for name, plan in (("True graph", truth), *plans.items()):
         drawing, width, tall = _panel(name, plan, truth)
         panels.append(f'<g transform="translate({left:.1f} {_TOP})">{drawing}</g>')
+        lefts.append(left)
         left, height = left + width + _GAP, max(height, tall)
     width, bottom = max(left - _GAP, 640), _TOP + height + 34
     title = svg.plain_lines(wording.inline(truth.goal), width / 23, 1)[0]
@@ -33,6 +34,7 @@ def comparison_svg(truth: PlanData, plans: Mapping[str, PlanData]) -> str:
             f'<title>{escape(title)}</title><rect {svg.paint("paper")} width="100%" height="100%" rx="12"/>',
             svg.draw_text(title, 44, "ink", 'font-size="21" font-weight="bold"'),
             *panels,
+            *(f'<rect x="{x:.1f}" y="{_TOP}" width="1" height="{height:.0f}" fill="#cdd3dc"/>' for x in lefts[1:]),
             *(svg.draw_text(line, bottom + 17 * row, "soft", 'font-size="12"') for row, line in enumerate(_LEGEND)),
             "</svg>\n",
         ]
