@@ -1,14 +1,17 @@
 """Choosing one way to reach a goal from a library: a single guide, or else its loose steps.
 
+A fit is a cosine with the goal, rescaled so that unrelated text scores 0 under any model, and the goal itself 1.
 Shapes: n steps, d numbers in a vector.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
+from stepgraph.data.common_goals import COMMON_GOALS
 from stepgraph.data.records import Step
 from stepgraph.graph.orders import Floats
 from stepgraph.library.encoding import unit_length
@@ -22,11 +25,11 @@ GUIDES = 8
 """The shortlist's first guides, which are compared by title."""
 MOST_LOOSE = 20
 """Loose steps in one plan."""
-TITLE_WEIGHT = 0.5
+TITLE_WEIGHT = 0.25
 """The title's share in a guide's fit. The rest is its key's."""
 SAME_GOAL = 0.85
 """A title this close to the goal names the same goal, so all of the guide's steps belong."""
-LOOSE_MATCH = 0.7
+LOOSE_MATCH = 0.75
 """Below this fit, the plan warns that the guide may be about something else."""
 
 
@@ -39,7 +42,6 @@ class Way:
     scores: list[float] = field(default_factory=list)
     vectors: dict[int, Floats] = field(default_factory=dict)
     fit: float = -1.0
-    """A cosine between the goal and the whole."""
     ordered: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -59,30 +61,46 @@ class _Hit:
     fit: float
 
 
+@dataclass(frozen=True)
+class _Goal:
+    text: str
+    vector: Floats
+    usual: float
+    """Its cosine with unrelated text."""
+
+    def fit(self, vector: Floats) -> float:
+        return (float(vector @ self.vector) - self.usual) / max(1 - self.usual, 1e-6)
+
+
+@lru_cache(maxsize=4)
+def _unrelated(embedder: Embedder) -> Floats:
+    return np.asarray(embedder.embed(COMMON_GOALS).mean(0))
+
+
 def least_fit(units: int) -> float:
     """The more guides there are, the closer the nearest comes to any goal by chance."""
-    return float(np.interp(np.log10(max(units, 1)), [1, 5], [0.3, 0.5]))
+    return float(np.interp(np.log10(max(units, 1)), [1, 5], [0.35, 0.55]))
 
 
-def choose_way(store: Store, search: Search, goal: str, embedder: Embedder, threshold: float) -> Way:
+def choose_way(store: Store, search: Search, text: str, embedder: Embedder, threshold: float) -> Way:
     """`threshold` is the relevance at which the planner takes a step."""
     if not store.state.units:
         return Way(notes=["The library is empty."])
-    query = np.asarray(embedder.embed([goal])[0], dtype=np.float32)
+    query = np.asarray(embedder.embed([text])[0], dtype=np.float32)
+    goal = _Goal(text, query, float(query @ _unrelated(embedder)))
     guides: list[_Hit] = []
     loose: list[_Hit] = []
     for unit, key in shortlist(store, search, query, SHORTLIST):
         entry = store.entry(unit)
         matrix = store.vectors(unit, entry)
-        whole = float(key @ query)
-        title = float(matrix[0] @ query)
+        whole, title = goal.fit(key), goal.fit(matrix[0])
         fit = whole + TITLE_WEIGHT * (title - whole) if entry.goal else whole
         (loose if entry.loose else guides).append(_Hit(unit, entry, matrix, title, fit))
         if len(guides) >= GUIDES and not loose:
             break
     guides.sort(key=lambda hit: (-round(hit.fit, 4), hit.entry.texts()))
-    ways = [_from_guide(goal, guides, embedder, threshold)] if guides else []
-    ways += [_from_loose(goal, query, loose, embedder, threshold)] if loose else []
+    ways = [_from_guide(text, guides, embedder, threshold)] if guides else []
+    ways += [_from_loose(goal, loose, embedder, threshold)] if loose else []
     best = max(ways, key=lambda way: (max(way.scores) >= threshold, way.fit))
     if best.fit < least_fit(store.state.units) or max(best.scores) < threshold:
         best.scores = [min(score, threshold / 2) for score in best.scores]
@@ -111,10 +129,10 @@ def _from_guide(goal: str, guides: Sequence[_Hit], embedder: Embedder, threshold
     return Way(steps, numbers, scores.tolist(), fit=best.fit, ordered=best.entry.ordered, notes=notes)
 
 
-def _from_loose(goal: str, query: Floats, hits: list[_Hit], embedder: Embedder, threshold: float) -> Way:
+def _from_loose(goal: _Goal, hits: list[_Hit], embedder: Embedder, threshold: float) -> Way:
     hits = sorted(hits, key=lambda hit: hit.entry.steps[0].content)
     vectors = np.stack([hit.matrix[1] for hit in hits])
-    scores = embedder.relevance_from(goal, [hit.entry.texts()[1] for hit in hits], vectors)
+    scores = embedder.relevance_from(goal.text, [hit.entry.texts()[1] for hit in hits], vectors)
     best_first = np.argsort(-scores, kind="stable")
     likely = best_first[scores[best_first] >= threshold]
     rows = sorted(set(range(len(hits))).difference(likely[MOST_LOOSE:].tolist()))
@@ -124,7 +142,7 @@ def _from_loose(goal: str, query: Floats, hits: list[_Hit], embedder: Embedder, 
         numbers=[hits[row].unit for row in rows],
         scores=scores[rows].tolist(),
         vectors=dict(enumerate(vectors[rows])),
-        fit=float(unit_length(vectors[likely[:MOST_LOOSE]].sum(0)) @ query),
+        fit=goal.fit(unit_length(vectors[likely[:MOST_LOOSE]].sum(0))),
         notes=[crowded] if len(likely) > MOST_LOOSE else [],
     )
 

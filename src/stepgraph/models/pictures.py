@@ -13,21 +13,21 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+from stepgraph.data.common_goals import COMMON_GOALS
 from stepgraph.data.records import Step
 from stepgraph.graph.orders import Floats
 from stepgraph.graph.plans import Attention
 from stepgraph.models.devices import choose_device
 from stepgraph.models.encoders.vision import VisionEncoder
 from stepgraph.models.pictures_fit import log_odds, smooth, standard_fit
-from stepgraph.models.pictures_goals import COMMON_GOALS
 from stepgraph.models.settings import SIGLIP, VisionSettings
 from stepgraph.runtime.scoring import Dependencies, Problem, Relevance, Scorer
 
 AT_ONCE = 64
 """Pictures whose cells are in memory together."""
 BESIDE_CAPTION = 0.5
-"""The weight of a picture's log odds beside its caption's."""
-FROM_CAPTIONS = 1.0
+"""The weight of a picture's log odds beside its caption's. It is low, so that a stock photo cannot outvote clear words."""
+FROM_CAPTIONS = 2.0
 """The weight that a bare picture gives to the captions of the pictures that look like it."""
 WAITS_IF_ORDERED, WAITS_IF_UNORDERED = 0.6, 0.31
 """Nothing reads order from pictures. Both lie in the range of doubt: about half of a guide's pairs truly wait."""

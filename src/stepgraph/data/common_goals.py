@@ -1,4 +1,4 @@
-"""Goals from many walks of life, model-written. How well a picture fits these is the yardstick for any other goal."""
+"""Goals from many walks of life, model-written. They show how close unrelated things come in an encoder's space."""
 
 COMMON_GOALS = (
     "Bake a chocolate cake",
