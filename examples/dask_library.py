@@ -10,25 +10,22 @@ workers must see the sources and WORK_FOLDER under the same paths.
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from functools import cache
 from pathlib import Path
 
 import dask.bag
 
 from stepgraph import Library, Plan, Planner, Request
 
-load_planner = cache(Planner.load)
-
 
 def index_shard(source: Path, shard: Path) -> Path:
     """Run again after a failure, this encodes nothing for a shard that was finished."""
-    for problem in Library.create(shard).add([source], load_planner()).problems:
+    for problem in Library.create(shard).add([source]).problems:
         raise problem
     return shard
 
 
 def plan_goals(goals: Iterable[str], library: Library) -> list[str]:
-    plans = load_planner().many(Request(goal, library) for goal in goals)
+    plans = Planner.load().many(Request(goal, library) for goal in goals)
     return [json.dumps(plan.to_dict() if isinstance(plan, Plan) else {"error": str(plan)}) for plan in plans]
 
 
@@ -36,7 +33,7 @@ def run(work: Path, goals: Path, sources: Sequence[Path]) -> None:
     jobs = [(source, work / f"shard-{number}") for number, source in enumerate(sources)]
     shards = dask.bag.from_sequence(jobs, partition_size=1).starmap(index_shard).compute()
     library = Library.create(work / "library")
-    for problem in library.add(shards, load_planner()).problems:
+    for problem in library.add(shards).problems:
         raise problem
     lines = dask.bag.read_text(goals, encoding="utf-8-sig", blocksize="64KiB").map(str.strip).filter(bool)
     lines.map_partitions(plan_goals, library).to_textfiles(str(work / "plans" / "*.jsonl"), last_endline=True)

@@ -26,7 +26,7 @@ from stepgraph.runtime.scoring import Dependencies, Problem, Relevance, Scorer
 AT_ONCE = 64
 """Pictures whose cells are in memory together."""
 BESIDE_CAPTION = 0.5
-"""The weight of a picture's log odds beside its caption's. It is low, so that a stock photo cannot outvote clear words."""
+"""The weight of a picture's log odds beside its caption's. Low, so that no stock photo outvotes clear words."""
 FROM_CAPTIONS = 2.0
 """The weight that a bare picture gives to the captions of the pictures that look like it."""
 WAITS_IF_ORDERED, WAITS_IF_UNORDERED = 0.6, 0.31
