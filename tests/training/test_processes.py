@@ -17,6 +17,8 @@ from stepgraph.training.run import train
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and the loopback interface `lo`")
 
+TORCHRUN = "torch.distributed.run --nproc-per-node=2 --master-addr=127.0.0.1 --master-port={port}"
+
 
 @pytest.fixture
 def job(workshop, toy, tmp_path):
@@ -27,22 +29,33 @@ def job(workshop, toy, tmp_path):
     return recipe
 
 
-def test_two_processes_equal_one(job, tmp_path):
-    data = tmp_path / "data.jsonl"
+def launch(launcher, command, folder):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
-    command = ["-m", "stepgraph", "train", data, "--dev", data, "-o", "two", "--recipe=sgan", "--config=recipe.json"]
     result = subprocess.run(
-        [sys.executable, *launch, *command, "--device=cpu"],
-        cwd=tmp_path,
+        [
+            sys.executable,
+            "-m",
+            *launcher.format(port=port).split(),
+            "-m",
+            "stepgraph",
+            *command.split(),
+            "--device=cpu",
+        ],
+        cwd=folder,
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
         capture_output=True,
         text=True,
         timeout=600,
     )
     assert result.returncode == 0, result.stderr
+    return result
+
+
+def test_two_processes_equal_one(job, tmp_path):
+    data = tmp_path / "data.jsonl"
+    result = launch(TORCHRUN, "train data.jsonl --dev data.jsonl -o two --recipe=sgan --config=recipe.json", tmp_path)
     assert result.stdout.count("Saved") == 1
     one, two = train(job, data, tmp_path / "one", dev=data, device="cpu"), tmp_path / "two"
     alone, shared = (load_file(folder / "weights.safetensors") for folder in (one, two))

@@ -1,7 +1,7 @@
 """Sharing work among the processes that `torchrun` or `accelerate launch` started. Without them, it is a plain loop."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -35,3 +35,10 @@ def share(work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[It
     state = PartialState()
     start, stop = (len(items) * (state.process_index + edge) // state.num_processes for edge in (0, 1))
     return list(gather_object(list(work(items[start:stop]))))
+
+
+def share_lazily(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`map(work, items)`, shared out a few items at a time, so that large results need not all be in memory."""
+    window = 4 * int(os.environ["WORLD_SIZE"]) if _joined else 1
+    for start in range(0, len(items), window):
+        yield from share(lambda part: [work(item) for item in part], items[start : start + window])

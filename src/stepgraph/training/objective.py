@@ -16,7 +16,7 @@ from stepgraph.models.model import Model, distinct_runs
 from stepgraph.models.network import Labels
 from stepgraph.models.scorer import TorchScorer
 from stepgraph.progress import track
-from stepgraph.runtime.processes import share
+from stepgraph.runtime.processes import share_lazily
 from stepgraph.training.recipes import Recipe
 from stepgraph.training.stream import Spool
 
@@ -73,11 +73,12 @@ class PoolObjective:
         """Processes share the pools out. An epoch of the first stage has no "score", so it is never the one kept."""
         if (self.recipe.schedule.epochs - 1 - epoch) % self.recipe.validate_every:
             return {}
-        parts, evaluation = share(lambda pools: [self._evaluate(pool) for pool in pools], self.dev_pools), Evaluation()
-        for part, _ in parts:
-            for modality, outcomes in part.outcomes.items():
-                evaluation.outcomes.setdefault(modality, []).extend(outcomes)
-        if max(spread for _, spread in parts) < COLLAPSED:
+        evaluation, spread = Evaluation(), 0.0
+        for pool, scores in zip(self.dev_pools, share_lazily(self.scorer.score_pool, self.dev_pools), strict=True):
+            evaluation.add(pool, scores)
+            ranges = [float(np.ptp(run.edges[:, -1, 0, 1:-1], axis=1).max()) for run in scores.values()]
+            spread = max(spread, *ranges) if len(pool.steps) > 1 else 1.0
+        if spread < COLLAPSED:
             raise StepgraphError(
                 f"The scores collapsed to a constant in epoch {epoch + 1}: lower rates.network or pool_size, "
                 "and start again with --force."
@@ -91,13 +92,6 @@ class PoolObjective:
         both = sum(value for name, value in figures.items() if name.endswith(("MRR", "AUC")))
         score = evaluation.rsum if self.recipe.keep_best == "RSUM" else both
         return figures | ({"score": score} if epoch >= self.first_stage else {})
-
-    def _evaluate(self, pool: Pool) -> tuple[Evaluation, float]:
-        """The pool's figures, and the widest range of relevance under any of its goals."""
-        evaluation, scores = Evaluation(), self.scorer.score_pool(pool)
-        evaluation.add(pool, scores)
-        spread = max(float(np.ptp(run.edges[:, -1, 0, 1:-1], axis=1).max()) for run in scores.values())
-        return evaluation, spread if len(pool.steps) > 1 else 1.0
 
 
 @torch.no_grad()
