@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+from stepgraph.errors import require_extra
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -15,11 +17,11 @@ def join(device: str | None) -> bool:
     global _joined
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return True
-    import torch
+    require_extra("torch", "Work in several processes")
     from accelerate import PartialState
 
     _joined = True
-    return bool(PartialState(cpu=device == "cpu" or not torch.accelerator.is_available()).is_main_process)
+    return bool(PartialState(cpu=device == "cpu").is_main_process)
 
 
 def share(work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item]) -> list[Result]:
