@@ -7,7 +7,7 @@ from pathlib import Path
 from stepgraph.data.records import Step
 from stepgraph.errors import has_extra, require_extra
 from stepgraph.runtime.folder import find_model, read_config
-from stepgraph.runtime.scoring import Monolingual, Scorer
+from stepgraph.runtime.scoring import Scorer, TextChecker
 
 
 def load_scorer(model: str | Path | None, device: str | None) -> Scorer:
@@ -30,8 +30,8 @@ def load_scorer(model: str | Path | None, device: str | None) -> Scorer:
 
 def scorer_for(scorer: Scorer, goal: str, steps: Sequence[Step], notes: list[str]) -> Scorer:
     """The scorer that can read these steps. Adds to `notes` what the user should know about the choice."""
-    if isinstance(scorer, Monolingual) and (caution := scorer.check_language(goal, steps)):
-        notes.append(caution)
+    if isinstance(scorer, TextChecker):
+        notes += scorer.check_text(goal, steps)
     if scorer.sees_pictures or not any(step.image for step in steps):
         return scorer
     if all(step.text for step in steps) and not has_extra("torch"):

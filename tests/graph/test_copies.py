@@ -29,6 +29,7 @@ def test_copies(first, second, cosine):
         ("Sew the left sleeve", "Sew the right sleeve"),
         ("Tighten bolt 1", "Tighten bolt 2"),
         ("Add 1.5 litres", "Add 15 litres"),
+        ("Set it to -5", "Set it to 5"),
         ("Rinse the rice", "Rinse the rice again"),
         ("Screw the cap", "Unscrew the cap"),
         ("Turn the power on", "Turn the power off"),

@@ -22,7 +22,7 @@ _ONLY_ADDS, _REWORDS = 0.9, 0.95
 
 def wording(text: str) -> tuple[str, ...]:
     """The words of a step without case, punctuation or fillers: equal for plain copies."""
-    words = re.findall(r"\d+(?:[.,/]\d+)*|\w+|[^\w\s.,;:!?'\"’()-]", text.casefold())
+    words = re.findall(r"-?\d+(?:[.,/]\d+)*|\w+|[^\w\s.,;:!?'\"’()-]", text.casefold())
     return tuple(word for word in words if word not in _FILLERS) or (text,)
 
 

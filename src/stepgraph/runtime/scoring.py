@@ -66,9 +66,9 @@ class Embedder(Protocol):
 
 
 @runtime_checkable
-class Monolingual(Protocol):
-    def check_language(self, goal: str, steps: Sequence[Step]) -> str | None:
-        """Raise a `StepgraphError` if the text cannot be read, and return a caution if some of it may not be."""
+class TextChecker(Protocol):
+    def check_text(self, goal: str, steps: Sequence[Step]) -> list[str]:
+        """Raise a `StepgraphError` if the text cannot be read, and return cautions if some of it may not be."""
 
 
 @dataclass(frozen=True)

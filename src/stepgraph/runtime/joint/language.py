@@ -20,7 +20,7 @@ _CURE = (
 )
 
 
-def check_english(goal: str, texts: Sequence[str], is_known: Callable[[str], bool]) -> str | None:
+def check_english(goal: str, texts: Sequence[str], is_known: Callable[[str], bool]) -> list[str]:
     """Refuse text that is plainly not English. Return a caution where only some of it may be."""
     sample = [goal, *texts[:: len(texts) // _SAMPLE + 1]]
     words = _WORD.findall(" ".join(text[:300] for text in sample).casefold())
@@ -36,8 +36,8 @@ def check_english(goal: str, texts: Sequence[str], is_known: Callable[[str], boo
     ):
         raise StepgraphError(f"This model reads only English, and the text is in another language: {_CURE}.")
     if any(map(_other_script, sample)) or (known < 0.5 and english < len(words) / 20) or foreign > max(3, english / 2):
-        return f"This model reads only English, and many words here are strange to it: check the plan, or {_CURE}."
-    return None
+        return [f"This model reads only English, and many words here are strange to it: check the plan, or {_CURE}."]
+    return []
 
 
 def _other_script(text: str) -> bool:

@@ -45,11 +45,13 @@ class JointScorer:
         self.engine, self.settings, self.vocabulary, self.rarity = engine, settings, vocabulary, rarity
         self.decoding, self.fingerprint = decoding or Decoding(), settings.fingerprint
 
-    def check_language(self, goal: str, steps: Sequence[Step]) -> str | None:
-        if not self.settings.english_only:
-            return None
-        tokenizer = self.vocabulary.tokenizer
-        return check_english(goal, [step.text or "" for step in steps], lambda word: bool(tokenizer.token_to_id(word)))
+    def check_text(self, goal: str, steps: Sequence[Step]) -> list[str]:
+        notes, token_id = [], self.vocabulary.tokenizer.token_to_id
+        if self.settings.english_only:
+            notes += check_english(goal, [step.text or "" for step in steps], lambda word: bool(token_id(word)))
+        if len(self.vocabulary.tokens([goal], GOAL_TOKENS + 1).flat) > GOAL_TOKENS:
+            notes.append("Only the start of the goal was read: it is long.")
+        return notes
 
     def embed(self, texts: Sequence[str]) -> Floats:
         return self.encode(self.vocabulary.tokens(texts, FINDING_TOKENS))

@@ -110,14 +110,18 @@ def _attention_targets(piece: Sequence[Example], width: int) -> Floats:
 
 
 class LinkingObjective:
-    """`sets` hold guides with graphs. `unlabelled` ones, in their authors' order, are each used once.
+    """`sets` hold guides with graphs. `unlabelled` ones, in their authors' order, come in shares, each used once.
 
     With the order in view the network is far more accurate than without. So its ordered reading of an unlabelled
     guide becomes the target for its reading of the same steps shuffled.
     """
 
     def __init__(
-        self, network: JointNetwork, sets: Sequence[Sequence[Example]], unlabelled: Sequence[Example], settings: Linking
+        self,
+        network: JointNetwork,
+        sets: Sequence[Sequence[Example]],
+        unlabelled: Sequence[Sequence[Example]],
+        settings: Linking,
     ) -> None:
         self.whole, self.sets, self.unlabelled, self.settings = network, sets, unlabelled, settings
         self.network = nn.ModuleList([network.reader, network.linker])
@@ -146,8 +150,7 @@ class LinkingObjective:
             example = labelled[number]
             labelled[number] = replace(example, rows=[goals[random.integers(len(goals))], *example.rows[1:]])
         # The first epoch makes the teacher, and the last one lets the true labels have the final word.
-        shares = max(1, settings.schedule.epochs - 2)
-        taught = self.unlabelled[epoch - 1 :: shares] if 0 < epoch <= shares else []
+        taught = self.unlabelled[epoch - 1] if 0 < epoch <= len(self.unlabelled) else []
         pieces = [*self._batches(labelled, random), *self._batches(taught, random)]
         pieces = [pieces[i] for i in random.permutation(len(pieces))]
         return [pieces[start : start + settings.pieces] for start in range(0, len(pieces), settings.pieces)]

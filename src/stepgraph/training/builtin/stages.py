@@ -26,6 +26,7 @@ from stepgraph.training.builtin.linking import LinkingObjective, examples_of
 from stepgraph.training.builtin.matching import MatchingObjective
 from stepgraph.training.builtin.recipe import Recipe, get_recipe
 from stepgraph.training.builtin.sources import Sources
+from stepgraph.training.builtin.unlabelled import unlabelled_shares
 from stepgraph.training.trainer import Objective, Schedule, fit
 
 
@@ -79,11 +80,9 @@ class Stages:
         recipe, network, train = self.recipe, self.network, self.sources.train
         settings = recipe.linking
         sets = [examples_of(train[name], network.vocabulary) * times for name, times in settings.repeats.items()]
-        labelled = {procedure.id for procedure in train["wikihow-graphs"]}
-        fresh = [
-            procedure for procedure in train["wikihow"] if procedure.id not in labelled and len(procedure.steps) > 3
-        ]
-        unlabelled = examples_of(fresh[: settings.unlabelled], network.vocabulary)
+        epochs = max(1, settings.schedule.epochs - 2)
+        shares = unlabelled_shares(train["wikihow"], train["wikihow-graphs"], settings.unlabelled, epochs)
+        unlabelled = [examples_of(share, network.vocabulary) for share in shares]
         shape = (recipe.design.pair_width, recipe.design.pair_rounds, recipe.design.steps_see_steps)
         objective = LinkingObjective(network, sets, unlabelled, settings)
         self.run("linking", objective, settings.schedule, settings, shape, recipe.matching.share)

@@ -1,0 +1,38 @@
+"""Choosing the guides without graphs from which the network can learn most about order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
+
+from stepgraph.data.records import Procedure
+from stepgraph.graph.orders import closure
+from stepgraph.graph.targets import step_graph
+
+
+def unlabelled_shares(
+    guides: Sequence[Procedure], labelled: Sequence[Procedure], count: int, shares: int
+) -> list[Sequence[Procedure]]:
+    """About `count` of `guides` in equal shares: the first of every kind, the others of the most sequential.
+
+    Much of wikiHow is lists of advice, whose order means nothing.
+    """
+    known = {procedure.id for procedure in labelled}
+    fresh = [guide for guide in guides if guide.id not in known and len(guide.steps) > 3]
+    broad = fresh[:count:shares]
+    taken = {guide.id for guide in broad}
+    others = [guide for guide in fresh if guide.id not in taken]
+    if not others or shares == 1 or not count:
+        return [broad, *[()] * (shares - 1)]
+    words = TfidfVectorizer(sublinear_tf=True)
+    ordered_pairs = [closure(step_graph(p)).sum() / max(1, len(p.steps) * (len(p.steps) - 1) / 2) for p in labelled]
+    guess = Ridge(solver="lsqr").fit(words.fit_transform(map(_text, labelled)), ordered_pairs)
+    best = np.argsort(-guess.predict(words.transform(map(_text, others))), kind="stable")[: 2 * (count - len(broad))]
+    # Half of them, by lot: the very top of the ranking is nearly all menus and buttons.
+    picked = np.random.default_rng(0).permutation(best)[: count - len(broad)]
+    return [broad, *([others[i] for i in part] for part in np.array_split(picked, shares - 1))]
+
+
+def _text(procedure: Procedure) -> str:
+    return " ".join([procedure.goal, *(step.text or "" for step in procedure.steps)])
