@@ -10,6 +10,12 @@ from pathlib import Path
 from stepgraph.errors import StepgraphError
 
 
+def cache_folder() -> Path:
+    """Where stepgraph keeps what it can make again."""
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("STEPGRAPH_CACHE") or shared / "stepgraph").expanduser().absolute()
+
+
 def refuse_existing(path: Path) -> None:
     """Stop if writing to `path` would destroy something. An empty folder is free to use."""
     if path.is_file() or (path.is_dir() and any(path.iterdir())):

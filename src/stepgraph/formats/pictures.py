@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
+from stepgraph.files import cache_folder
 from stepgraph.progress import log
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif")
@@ -68,5 +69,4 @@ class Pictures:
 
 def beside(path: Path) -> Pictures:
     """Full access, for a file that the user named on their own machine."""
-    cache = os.environ.get("STEPGRAPH_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "stepgraph")
-    return Pictures(folder=path.absolute().parent, store=Path(cache, "pictures").expanduser().absolute())
+    return Pictures(folder=path.absolute().parent, store=cache_folder() / "pictures")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from stepgraph.data.records import Procedure
 from stepgraph.errors import StepgraphError
-from stepgraph.models.encoders.cache import cache_folder
+from stepgraph.files import cache_folder
 
 MOST_HELD_BACK = 1000
 """Groups. More would slow every epoch down, and settle nothing."""

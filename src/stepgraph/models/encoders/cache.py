@@ -1,28 +1,22 @@
 """A frozen encoder's outputs, kept on disk between runs and shared by processes."""
 
 import hashlib
-import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 from stepgraph.errors import StepgraphError
+from stepgraph.files import cache_folder
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 Compute: TypeAlias = Callable[[list[str]], Sequence[Arrays]]
 IN_MEMORY = 400_000_000
 """Bytes that one encoder also keeps at hand."""
 _AT_ONCE = 500
-
-
-def cache_folder() -> Path:
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("STEPGRAPH_CACHE") or shared / "stepgraph")
 
 
 class FeatureCache:

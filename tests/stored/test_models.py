@@ -1,0 +1,26 @@
+"""Models as release 0.1.0 wrote them. These files never change."""
+
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from stepgraph import Planner
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize("device", [None, "cpu"])
+def test_a_model_of_the_built_in_kind_opens(tmp_path, device):
+    with zipfile.ZipFile(HERE / "model-1-joint.zip") as archive:
+        archive.extractall(tmp_path)
+    steps = ["paint the kite", "cut the kite", "wash the kite", "buy the kite"]
+    plan = Planner.load(tmp_path, device=device).arrange("make the kite", steps)
+    assert [sorted(stage) for stage in plan.stages()] == [[3], [1, 2], [0]]
+
+
+@pytest.mark.real_model
+def test_an_sgan_model_opens():
+    pool = ["Pump up the bicycle tyre", "Steep the tea leaves", "File the tax return"]
+    plan = Planner.load(HERE / "model-1-sgan").plan("Make a pot of tea", pool)
+    assert [step.index for step in plan.steps] == [1]
