@@ -16,7 +16,8 @@ def test_a_model_of_the_built_in_kind_opens(tmp_path, device):
         archive.extractall(tmp_path)
     steps = ["paint the kite", "cut the kite", "wash the kite", "buy the kite"]
     plan = Planner.load(tmp_path, device=device).arrange("make the kite", steps)
-    assert [sorted(stage) for stage in plan.stages()] == [[3], [1, 2], [0]]
+    assert plan.edges() == [(3, 2), (2, 1), (1, 0)]
+    assert [step.confidence[0] for step in plan.steps[1:]] == pytest.approx([0.625, 0.852, 0.938], abs=0.005)
 
 
 @pytest.mark.real_model

@@ -30,7 +30,7 @@ def find_doubts(graph: Bools, before: Floats, indices: Sequence[int]) -> list[Do
     weak_edge = graph & (before < high)
     missing = ~reach & (before > low) & ~reach.T & ((before > before.T) | np.triu(before == before.T, 1))
     against = ~reach & (before > 0.5) & graph.T
-    pairs = sorted(to_edges(weak_edge | missing | against), key=lambda pair: round(abs(before[pair] - 0.5), 3))
+    pairs = sorted(to_edges(weak_edge | missing | against), key=lambda pair: round(abs(float(before[pair]) - 0.5), 3))
     doubts: dict[frozenset[int], Doubt] = {}
     for i, j in pairs[:MOST_DOUBTS]:
         doubts.setdefault(

@@ -1,6 +1,6 @@
 """The small NumPy interface through which the planner sees any network."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
@@ -40,7 +40,7 @@ class Dependencies:
     """The positions of the steps whose text was too long to be read whole."""
 
 
-class Scorer(Protocol):
+class Scorer(Hashable, Protocol):
     """Each method takes several problems, so that a model can batch them, and answers each on its own merits."""
 
     decoding: Decoding
@@ -52,7 +52,7 @@ class Scorer(Protocol):
 
 
 @runtime_checkable
-class Embedder(Protocol):
+class Embedder(Hashable, Protocol):
     """A scorer that encodes each text once for all goals, as a library needs."""
 
     fingerprint: str

@@ -75,7 +75,10 @@ def probe() -> onnx.ModelProto:
 
     x86 processors without VNNI add pairs of products in 16 bits, which saturate. They gain no speed from 8 bits either.
     """
-    values = {"weights": np.full((64, 16), 127, dtype=np.int8), "right": np.array(64 * 127 * 255, dtype=np.int32)}
+    values: dict[str, Any] = {
+        "weights": np.full((64, 16), 127, dtype=np.int8),
+        "right": np.array(64 * 127 * 255, dtype=np.int32),
+    }
     nodes = [
         helper.make_node("MatMulInteger", ["highest", "weights"], ["product"]),
         helper.make_node("Equal", ["product", "right"], ["exact"]),

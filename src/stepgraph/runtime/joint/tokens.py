@@ -80,7 +80,7 @@ def batches_by_width(widths: Ints, budget: int) -> list[Ints]:
 
     A row's padding then depends on that row alone, and so does the rounding of its result.
     """
-    batches = []
+    batches: list[Ints] = []
     for width in np.unique(widths).tolist():
         rows, size = np.flatnonzero(widths == width), max(1, budget // width)
         batches += [rows[start : start + size] for start in range(0, len(rows), size)]
@@ -114,7 +114,7 @@ class Vocabulary:
         """The weights of the first tokens of `text`, gathered into its words, and whether any token was left over."""
         start, end = core(text)
         encoded = self.tokenizer.encode(text[start:end], add_special_tokens=False)
-        words: dict[int, tuple[int, int, float]] = {}
+        words: dict[int | None, tuple[int, int, float]] = {}
         for word, (first, last), weight in zip(encoded.word_ids, encoded.offsets, weights.tolist(), strict=False):
             begin, _, total = words.get(word, (start + first, 0, 0.0))
             words[word] = (begin, start + last, total + weight)

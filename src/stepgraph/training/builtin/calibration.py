@@ -58,6 +58,7 @@ class _Read:
         """Each scored pair's logit, negated where the pair is not a true one."""
         margins = []
         for task, logits in zip(self.guides, self.logits, strict=True):
+            assert task.graph is not None
             scored = ~np.eye(len(logits), dtype=bool)
             signed = np.where(closure(task.graph), logits[..., 0], -logits[..., 0])
             margins.append(signed[np.triu(scored) if task.ordered else scored])

@@ -141,7 +141,7 @@ class LinkingObjective:
     def updates(self, epoch: int) -> list[list[list[Example]]]:
         settings, random = self.settings, np.random.default_rng([self.settings.schedule.seed, epoch])
         labelled = [
-            _vary(example, examples[random.integers(len(examples))], settings, random)
+            _vary(example, examples[int(random.integers(len(examples)))], settings, random)
             for examples in self.sets
             for example in examples
         ]
