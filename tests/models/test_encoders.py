@@ -156,5 +156,7 @@ def test_a_changed_picture_is_encoded_again_and_a_bad_one_is_named(tmp_path, wor
 def test_missing_encoders_get_one_sentence(tmp_path):
     with pytest.raises(StepgraphError, match="Cannot load the pretrained model"):
         TextEncoder(TextSettings(name=str(tmp_path)), CPU)
+    with pytest.raises(StepgraphError, match="does not exist"):
+        TextEncoder(TextSettings(name=str(tmp_path / "gone")), CPU)
     with pytest.raises(StepgraphError, match=r"set vision\.weights"):
         VisionEncoder(VisionSettings(name=RESNEXT), CPU)

@@ -18,6 +18,8 @@ def fetch(load: Callable[..., Any], name: str, **options: Any) -> Any:
 
     logging.disable_progress_bar()
     local = Path(name).is_dir()
+    if not local and (name.startswith((".", "~")) or Path(name).is_absolute()):
+        raise StepgraphError(f"The pretrained model's folder {name} does not exist: check its path.")
     for offline in (True,) if local else (True, False):
         if not offline:
             log.warning("Fetching %s from Hugging Face. This happens once.", name)
