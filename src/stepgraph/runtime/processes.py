@@ -19,9 +19,11 @@ def join(device: str | None) -> bool:
         return True
     require_extra("torch", "Work in several processes")
     from accelerate import PartialState
+    from accelerate.utils import is_cuda_available, is_xpu_available
 
     _joined = True
-    return bool(PartialState(cpu=device == "cpu").is_main_process)
+    on_cpu = device == "cpu" or not (is_cuda_available() or is_xpu_available())  # Or each would work alone.
+    return bool(PartialState(cpu=on_cpu).is_main_process)
 
 
 def share(work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item]) -> list[Result]:
