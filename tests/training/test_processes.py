@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 from tiny import tiny_recipe
+from typer.testing import CliRunner
 
+from stepgraph.cli import app
 from stepgraph.data.datasets import write_procedures
 from stepgraph.runtime.folder import read_config
 from stepgraph.training.run import train
@@ -18,6 +20,10 @@ from stepgraph.training.run import train
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and the loopback interface `lo`")
 
 TORCHRUN = "torch.distributed.run --nproc-per-node=2 --master-addr=127.0.0.1 --master-port={port}"
+# `--multi_gpu` is how Accelerate is told to start several processes. With no GPU in sight they use the CPU.
+ACCELERATE = (
+    "accelerate.commands.launch --multi_gpu --num_processes=2 --main_process_ip=127.0.0.1 --main_process_port={port}"
+)
 
 
 @pytest.fixture
@@ -62,6 +68,15 @@ def test_two_processes_equal_one(job, tmp_path):
         np.testing.assert_allclose(shared[name], value, atol=1e-6, err_msg=name)
     figures = [read_config(folder).training["dev_figures"] | {"seconds": 0} for folder in (one, two)]
     assert figures[0] == pytest.approx(figures[1], abs=1e-6)
+
+
+def test_two_processes_evaluate_as_one_does(job, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    train(job.changed({"schedule.epochs": 1}), "data.jsonl", "model", device="cpu")
+    command = "evaluate data.jsonl --model model --encoder none"
+    alone = CliRunner().invoke(app, [*command.split(), "--device=cpu"], catch_exceptions=False).stdout
+    assert "MRR" in alone
+    assert launch(ACCELERATE, command, tmp_path).stdout == alone
 
 
 def test_ten_kills_change_nothing(job, tmp_path):

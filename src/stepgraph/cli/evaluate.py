@@ -67,6 +67,7 @@ def evaluate(
     """Score a model, or another system's plans, beside trivial predictors."""
     from stepgraph.errors import StepgraphError
     from stepgraph.files import refuse_existing, write_file
+    from stepgraph.runtime.processes import join
 
     if tasks + bool(predictions) + bool(model or suite) > 1:
         raise StepgraphError("--tasks and --predictions each go alone: drop --model, --suite or the other one.")
@@ -77,7 +78,10 @@ def evaluate(
     for path in () if force else filter(None, (output, plot)):
         refuse_existing(path)
     setup = _Setup(data, split, model, encoder, device)
+    first = join(device)  # Under a launcher all processes score, and the first alone writes.
     result = _run_suite(setup, only, plot, force) if suite else _run_data(setup, pools, predictions, tasks)
+    if not first:
+        return
     if not isinstance(result, str):
         as_json = kind is Format.json or (kind is None and output is not None and output.suffix.lower() == ".json")
         result = (
@@ -126,6 +130,7 @@ def _run_suite(setup: _Setup, parts: list[str] | None, plot: Path | None, force:
     from stepgraph.evaluation.suite import PARTS, Suite, read_sets
     from stepgraph.evaluation.tables import Report
     from stepgraph.files import write_file
+    from stepgraph.runtime.processes import join
 
     if plot:
         require_extra("torch", "A reliability plot")
@@ -139,7 +144,8 @@ def _run_suite(setup: _Setup, parts: list[str] | None, plot: Path | None, force:
     tables = suite.tables(parts or PARTS)
     if plot:
         picture = reliability_plot({name: suite.forecasts(name) for name in planners}, plot.suffix[1:].lower())
-        write_file(plot, picture, overwrite=force)
+        if join(setup.device):
+            write_file(plot, picture, overwrite=force)
     files = [find_split(setup.data / name, setup.split) for name in sets]
     return Report(about=_about(files, models=models, encoder=setup.encoder or MINILM), tables=tables)
 

@@ -14,6 +14,7 @@ from stepgraph.graph.plans import PlanData
 from stepgraph.loading import scorer_for
 from stepgraph.planner import BATCH, Planner, Request
 from stepgraph.progress import track
+from stepgraph.runtime.processes import share
 from stepgraph.runtime.scoring import Problem, Scorer
 
 
@@ -31,6 +32,10 @@ class Answer:
 
 
 def planner_answers(planner: Planner, tasks: Sequence[Task], *, caution: float = 0.5) -> list[Answer]:
+    return share(lambda part: _planned(planner, part, caution), tasks)
+
+
+def _planned(planner: Planner, tasks: Sequence[Task], caution: float) -> list[Answer]:
     requests = (Request(task.goal, task.steps, task.select, task.ordered, caution=caution) for task in tasks)
     answers = []
     for task, plan in zip(tasks, track(planner.many(requests), "Planning", len(tasks)), strict=True):

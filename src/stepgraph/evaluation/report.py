@@ -19,6 +19,7 @@ from stepgraph.metrics.figures import Figure
 from stepgraph.metrics.scores import MODALITIES, Modality, PoolScorer
 from stepgraph.planner import Planner
 from stepgraph.progress import track
+from stepgraph.runtime.processes import share_lazily
 
 RETRIEVAL = ("MRR", "R@1", "R@5", "R@10", "RSUM")
 DEPENDENCY = ("AUC", "AUPR", "IoU@0.25", "IoU@0.5", "IoU@0.75")
@@ -129,8 +130,8 @@ def evaluate_beside_trivial(
     """The trivial predictors' attention lies over the positions of the first scorer's."""
     trivial = {kind: TrivialPools(kind, encoder) for kind in TRIVIAL}
     evaluations = {name: Evaluation() for name in (*scorers, *trivial)}
-    for pool in track(pools, "Scoring pools"):
-        scores = {name: scorer.score_pool(pool) for name, scorer in scorers.items()}
+    scored = share_lazily(lambda pool: {name: scorer.score_pool(pool) for name, scorer in scorers.items()}, pools)
+    for pool, scores in zip(track(pools, "Scoring pools"), scored, strict=True):
         like = next(iter(scores.values()), None)
         for name, found in (scores | {kind: each.score_pool(pool, like) for kind, each in trivial.items()}).items():
             evaluations[name].add(pool, found)
