@@ -16,28 +16,40 @@ from pathlib import Path
 
 import numpy as np
 
-from stepgraph import Planner, Procedure
+from stepgraph import Planner
 from stepgraph.data.datasets import find_split, read_procedures
-from stepgraph.training.teaching import chain_score, score, teach
-from stepgraph.training.teaching_report import Score
+from stepgraph.evaluation.answers import Answer, planner_answers, trivial_answers
+from stepgraph.evaluation.measures import edge_score, pair_macro_f1
+from stepgraph.evaluation.tasks import guide_tasks
+from stepgraph.training.teaching import as_text, teach
+
+COLUMNS = {
+    "Edge F1": ".3f",
+    "Edge errors": ".0f",
+    "Pair F1": ".3f",
+    "Edge F1 elsewhere": ".3f",
+    "Pair F1 elsewhere": ".3f",
+}
 
 
-def spread(values: Sequence[float], form: str) -> str:
-    low, high = min(values), max(values)
-    return f"{np.mean(values):{form}}" + (f" ({low:{form}} to {high:{form}})" if high > low else "")
-
-
-def row(name: str, results: Sequence[tuple[Score, Score]], start: tuple[Score, Score], more: str = "| |") -> str:
-    own, other = zip(*results, strict=True)
-    cells = [
-        name,
-        spread([one.edge_f1 for one in own], ".3f"),
-        f"{np.mean([one.edge_f1 for one in own]) - start[0].edge_f1:+.3f}",
-        spread([one.edge_errors for one in own], ".0f"),
-        f"{np.mean([one.edge_f1 for one in other]):.3f}",
-        f"{np.mean([one.edge_f1 for one in other]) - start[1].edge_f1:+.3f}",
+def figures(own: Sequence[Answer], other: Sequence[Answer]) -> list[float]:
+    """One for each of COLUMNS."""
+    errors = sum(int((answer.graph != answer.task.graph).sum()) for answer in own)
+    return [
+        edge_score(own).value,
+        errors,
+        pair_macro_f1(own).value,
+        edge_score(other).value,
+        pair_macro_f1(other).value,
     ]
-    return f"| {' | '.join(cells)} | {more}"
+
+
+def row(name: str, runs: Sequence[Sequence[float]], offered: str = "", seconds: str = "") -> str:
+    """Means over the runs, with the range of the first figure."""
+    cells = [f"{mean:{form}}" for mean, form in zip(np.mean(runs, 0), COLUMNS.values(), strict=True)]
+    if len(runs) > 1:
+        cells[0] += f" ({np.min(runs, 0)[0]:.3f} to {np.max(runs, 0)[0]:.3f})"
+    return f"| {' | '.join([name, *cells, offered, seconds])} |"
 
 
 def main() -> None:
@@ -49,32 +61,30 @@ def main() -> None:
     parser.add_argument("--model", help="the model to start from (default: the built-in one)")
     options = parser.parse_args()
     train = read_procedures(find_split(options.domain, "train"))
-    own, other = (read_procedures(find_split(data, "dev")) for data in (options.domain, options.elsewhere))
+    tasks = [
+        guide_tasks(map(as_text, read_procedures(find_split(data, "dev"))))
+        for data in (options.domain, options.elsewhere)
+    ]
 
-    def scores(model: str | Path | None) -> tuple[Score, Score]:
+    def measure(model: str | Path | None) -> list[float]:
         planner = Planner.load(model)
-        return score(planner, own), score(planner, other)
+        return figures(*(planner_answers(planner, some) for some in tasks))
 
-    start = scores(options.model)
-    elsewhere = f"Edge F1 on {options.elsewhere.name}"
-    print(f"| Corrections | Edge F1 | Gain | Wrong or missing edges | {elsewhere} | Change | Offered | CPU time |")
-    print("|---" * 8 + "|")
-    print(row("a plain chain", [(chain_score(own), chain_score(other))], start))
-    print(row("0 (untaught)", [start], start), flush=True)
+    print(f"| Corrections | {' | '.join(COLUMNS)} | Offered | CPU time |\n{'|---' * (len(COLUMNS) + 3)}|")
+    print(row("a plain chain", [figures(*(trivial_answers("chain", some) for some in tasks))]))
+    print(row("0 (untaught)", [measure(options.model)]), flush=True)
     for size in options.sizes:
-        results, offered, seconds = [], 0, []
+        runs, offered, seconds = [], 0, []
         for seed in range(options.seeds):
-            corrections: list[Procedure] = random.Random(seed).sample(train, min(size, len(train)))
+            corrections = random.Random(seed).sample(train, min(size, len(train)))
             with tempfile.TemporaryDirectory() as folder:
                 started = time.process_time()
                 lesson = teach(corrections, Path(folder, "model"), base=options.model, tuning={"seed": seed})
                 seconds.append(time.process_time() - started)
                 offered += lesson.better
-                results.append(scores(Path(folder, "model")))
-            print(f"{size}, seed {seed}: {results[-1]}, offered: {lesson.better}", file=sys.stderr)
-        print(
-            row(str(size), results, start, f"{offered} of {options.seeds} | {np.median(seconds):.0f} s |"), flush=True
-        )
+                runs.append(measure(Path(folder, "model")))
+            print(f"{size}, seed {seed}: {np.round(runs[-1], 3).tolist()}, offered: {lesson.better}", file=sys.stderr)
+        print(row(str(size), runs, f"{offered} of {options.seeds}", f"{np.median(seconds):.0f} s"), flush=True)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def teach(
         from stepgraph.training.builtin import Tuning, fine_tune
 
         try:
-            settings = Tuning.model_validate(tuning or {})
+            settings = Tuning.model_validate({"epochs": epochs_for(len(taught)), **(tuning or {})})
         except ValidationError as error:
             raise StepgraphError(f"The tuning is not valid: {first_problem(error)}.") from None
         fine_tune(
@@ -74,6 +74,11 @@ def teach(
         )
         (draft / REPORT).write_text(lesson.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return lesson
+
+
+def epochs_for(count: int) -> int:
+    """A few procedures must be seen often before the weights move at all; many, seen often, are learned by heart."""
+    return min(30, max(3, round(200 / count)))
 
 
 def check_teachable(folder: Path) -> None:
