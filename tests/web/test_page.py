@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from web.support import EDGES, GOAL, STEPS, check_house_rules, house_rules, in_process, in_thread, picture
 
 from stepgraph.data.datasets import read_procedures
+from stepgraph.graph.decode import Decoding
 from stepgraph.render import FORMATS
 from stepgraph.web.app import create_app
 from stepgraph.web.settings import Settings
@@ -144,6 +145,14 @@ def test_plan_correct_reload_export(visit):
     assert set(offered) == set(FORMATS)
     plan = json.loads(downloaded(page, button(page, "JSON")).read_text())
     assert [step["depends_on"] for step in plan["steps"]] == [[], [0], [1], [1]]
+
+
+def test_no_to_a_doubt_leaves_later_steps_waiting(visit, word_planner):
+    word_planner.scorer.decoding = Decoding(before_ordered=0.3)  # The plan becomes a chain, in doubt at its start.
+    page = make_plan(visit())
+    assert edges(page) == [[0, 1], [1, 2], [2, 3]]
+    button(page, "No, 2 need not wait for 1").click()
+    assert edges(page) == EDGES
 
 
 def test_files_are_annotated_and_exported_as_a_data_set(visit, tmp_path):

@@ -97,8 +97,8 @@ export class Editor {
   }
 
   /** Remove an edge, and say so if its second step still waits for the first by way of others. */
-  release(edge) {
-    this.edit((sheet) => removeEdge(sheet, edge));
+  release(edge, remove = removeEdge) {
+    this.edit((sheet) => remove(sheet, edge));
     const path = findPath(this.sheet, ...edge)?.map((step) => this.number(step));
     if (path) tell(`Step ${path.at(-1)} still waits for step ${path[0]}, by way of ${path.join(" → ")}.`);
   }

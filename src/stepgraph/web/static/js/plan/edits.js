@@ -44,6 +44,15 @@ export function removeEdge(sheet, edge) {
   answer(sheet, edge);
 }
 
+/** Answer "no" for one pair. Later steps that waited for the first by way of the second go on waiting for it. */
+export function freePair(sheet, [before, after]) {
+  const later = hasEdge(sheet, [before, after]) ? successors(sheet, after) : [];
+  removeEdge(sheet, [before, after]);
+  for (const step of later) {
+    if (!findPath(sheet, before, step) && !isAnswered(sheet, [before, step])) sheet.edges.push([before, step]);
+  }
+}
+
 export function reverseEdge(sheet, [before, after]) {
   removeEdge(sheet, [before, after]);
   addEdge(sheet, [after, before]);

@@ -3,7 +3,7 @@ import { attempt, html, live, nothing, redraw } from "../ui.js";
 import { annotateNext } from "../views/queue.js";
 import { count, percent } from "../words.js";
 import { mention } from "./card.js";
-import { addEdge, answer, findPath, hasEdge, removeEdge, reverseEdge } from "./edits.js";
+import { addEdge, answer, findPath, freePair, hasEdge, removeEdge, reverseEdge } from "./edits.js";
 
 const FIRST_DOUBTS = 2;
 const KINDS = { person: "a person", model: "a model", program: "a program" };
@@ -22,7 +22,7 @@ function doubtCard(editor, { before, after, confidence }) {
     <div class="row">
       <button aria-label="Yes, ${editor.number(after)} waits for ${editor.number(before)}" @click=${yes}>Yes</button>
       <button aria-label="No, ${editor.number(after)} need not wait for ${editor.number(before)}"
-        @click=${() => editor.release(edge)}>No</button>
+        @click=${() => editor.release(edge, freePair)}>No</button>
       <span class="hint push">${percent(confidence)} likely · now ${now}</span>
     </div>
   </li>`;
