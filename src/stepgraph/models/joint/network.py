@@ -92,7 +92,8 @@ class JointNetwork(nn.Module):
         self, folder: Path, decoding: Decoding, training: dict[str, Any], *, graphs: Path | None, overwrite: bool
     ) -> None:
         """`graphs` holds exported graphs of the same shape. They hold no weights, so they serve this model too."""
-        weights = pack({name: tensor.detach().cpu().numpy() for name, tensor in self.tensors().items()})
+        arrays = {name: tensor.detach().cpu().numpy() for name, tensor in self.tensors().items()}
+        weights = pack(arrays, dither="taught" in training)
         settings = self.settings.model_dump() | {"fingerprint": fingerprint(weights)}
         config = ModelConfig(
             network=NETWORK, settings=settings, decoding=decoding, encoders=[self.settings.encoder], training=training

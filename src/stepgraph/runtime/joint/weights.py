@@ -15,15 +15,21 @@ def is_large(shape: Sequence[int]) -> bool:
     return len(shape) == 2 and shape[0] * shape[1] >= 50_000
 
 
-def pack(weights: Mapping[str, NDArray[Any]]) -> Weights:
-    """Packing what `unpack` gave changes nothing, so a part that was not trained again keeps its exact values."""
+def pack(weights: Mapping[str, NDArray[Any]], *, dither: bool = False) -> Weights:
+    """Packing what `unpack` gave changes nothing, so a part that was not trained again keeps its exact values.
+
+    A short fine-tuning moves each weight by less than half a level, which rounding to the nearest would undo.
+    `dither` rounds up or down at random, by nearness, so that such changes survive on average.
+    """
     packed: Weights = {}
+    random = np.random.default_rng(0)
     for name, array in weights.items():
         if is_large(array.shape):
             # A scale with few significant bits makes each product exact in float32.
             mantissa, exponent = np.frexp(np.maximum(np.abs(array).max(1, keepdims=True), 1e-12) / 127)
             scale = np.ldexp(np.round(mantissa * 4096) / 4096, exponent).astype(np.float32)
-            packed |= {name: np.round(array / scale).astype(np.int8), name + SCALE: scale}
+            levels = np.floor(array / scale + random.random(array.shape)) if dither else np.round(array / scale)
+            packed |= {name: levels.clip(-127, 127).astype(np.int8), name + SCALE: scale}
         else:
             packed[name] = array
     return packed
