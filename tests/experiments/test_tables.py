@@ -157,6 +157,8 @@ def test_a_finding_needs_a_difference_beyond_the_noise_of_seeds_and_groups():
     assert verdict(difference(side(0.3, 0.3, 0.3), steady), alike=False) == "holds"
     assert verdict(difference(side(0.1, 0.1, 0.1), steady), alike=False) == "fails"
     assert verdict(difference(side(0.0, 0.3, 0.6), steady), alike=False) == "undecided"
+    assert verdict(difference(side(0.05, 0.35, 0.65), side(0.0, 0.3, 0.6)), alike=False) == "holds"
+    assert difference(side(0.2, 0.3, 0.4), side(0.1)).value == pytest.approx(0.2)
     assert verdict(difference(side(0.21, 0.21, 0.21), steady), alike=True) == "holds"
     assert verdict(difference(side(0.3, 0.3, 0.3), steady), alike=True) == "fails"
     assert verdict(difference(steady[:, :1], steady[:, :1]), alike=True) == "not measured"

@@ -65,7 +65,7 @@ def findings(study: Study, name: str) -> Table:
     rows = []
     for claim in CLAIMS[name]:
         sides = [study.evaluations(variant) for variant in (claim.first, claim.second)]
-        statement = f"{claim.first.label} {'is like' if claim.alike else 'beats'} {claim.second.label}"
+        statement = f"{claim.first.label} {'close to' if claim.alike else 'better than'} {claim.second.label}"
         if claim.sequential is not None:
             sides = [[run.only(sequential=claim.sequential) for run in side] for side in sides]
             statement += ", sequential" if claim.sequential else ", not sequential"
@@ -75,23 +75,28 @@ def findings(study: Study, name: str) -> Table:
             rows.append(Row(labels=labels, cells={"Difference": cell}))
     note = (
         "In brackets: the middle 95% over resamples of the seeds and of whole groups of procedures, not corrected "
-        f"for the number of comparisons. Figures are alike within {ALIKE}."
+        f"for the number of comparisons. Close means within {ALIKE}."
     )
     headings = ["The paper finds", "Metric", "Mode", "Here"]
     return Table(title=f"Findings of table {name}", headings=headings, columns=["Difference"], rows=rows, notes=[note])
 
 
 def difference(first: Floats, second: Floats) -> Cell:
-    """From [S, F, 2] sums and counts. Both sides get the same resampled families, and seeds of their own."""
+    """From [S, F, 2] sums and counts. Both sides get the same resamples: runs of one seed share their pools, or
+    are even one model. A side that has no seeds has S = 1.
+    """
     filled = first[0, :, 1] * second[0, :, 1] > 0
     if filled.sum() < 2:
         return Cell(missing="Fewer than two groups of procedures have this figure.")
-    random, size = np.random.default_rng(0), int(filled.sum())
-    weights = np.vstack([np.ones(size), random.multinomial(size, np.full(size, 1 / size), RESAMPLES)])
+    random = np.random.default_rng(0)
+    families, seeds = (
+        np.vstack([np.ones(size), random.multinomial(size, np.full(size, 1 / size), RESAMPLES)])
+        for size in (int(filled.sum()), max(len(first), len(second)))
+    )
 
     def resampled(side: Floats) -> Floats:
-        totals = weights @ side[:, filled]
-        seeds = np.vstack([np.ones(len(side)), random.multinomial(len(side), [1 / len(side)] * len(side), RESAMPLES)])
+        """[1 + R], the first being the figure itself."""
+        totals = families @ side[:, filled]
         return np.asarray((totals[..., 0] / totals[..., 1] * seeds.T).mean(axis=0))
 
     value, *resamples = resampled(first) - resampled(second)
