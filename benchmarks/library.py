@@ -10,6 +10,7 @@ The library holds the training split. Quality is measured on dev guides, which a
 import argparse
 import json
 import resource
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -145,6 +146,13 @@ def quality(options: argparse.Namespace, planner: Planner) -> None:
         report("the goal in other words, other guides present", reworded, siblings)
     finally:
         library.remove(set(library.sources()) & {each.id for each in dev})
+    with tempfile.TemporaryDirectory() as folder:
+        library = Library.create(Path(folder) / "small")
+        library.add([replace(guide, goal=None) for guide in guides], planner)
+        report("dev guides alone: the title, with no title stored", titles)
+        library.add(guides, planner)
+        report("dev guides alone: the goal in other words", reworded)
+        report("dev guides alone: far from every guide", [(goal, None) for goal in GOALS["foreign"]])
 
 
 def main() -> None:

@@ -29,8 +29,8 @@ TITLE_WEIGHT = 0.25
 """The title's share in a guide's fit. The rest is its key's."""
 SAME_GOAL = 0.85
 """A title this close to the goal names the same goal, so all of the guide's steps belong."""
-LOOSE_MATCH = 0.75
-"""Below this fit, the plan warns that the guide may be about something else."""
+CLEAR_MARGIN = 0.12
+"""Unless its fit is this far above the least, the plan warns that the guide may be about something else."""
 
 
 @dataclass
@@ -79,7 +79,7 @@ def _unrelated(embedder: Embedder) -> Floats:
 
 def least_fit(units: int) -> float:
     """The more guides there are, the closer the nearest comes to any goal by chance."""
-    return float(np.interp(np.log10(max(units, 1)), [1, 5], [0.35, 0.55]))
+    return float(np.interp(np.log10(max(units, 1)), [1, 5], [0.35, 0.68]))
 
 
 def choose_way(store: Store, search: Search, text: str, embedder: Embedder, threshold: float) -> Way:
@@ -99,16 +99,17 @@ def choose_way(store: Store, search: Search, text: str, embedder: Embedder, thre
         if len(guides) >= GUIDES and not loose:
             break
     guides.sort(key=lambda hit: (-round(hit.fit, 4), hit.entry.texts()))
-    ways = [_from_guide(text, guides, embedder, threshold)] if guides else []
+    least = least_fit(store.state.units)
+    ways = [_from_guide(text, guides, embedder, threshold, max(least + CLEAR_MARGIN, 0.6))] if guides else []
     ways += [_from_loose(goal, loose, embedder, threshold)] if loose else []
     best = max(ways, key=lambda way: (max(way.scores) >= threshold, way.fit))
-    if best.fit < least_fit(store.state.units) or max(best.scores) < threshold:
+    if best.fit < least or max(best.scores) < threshold:
         best.scores = [min(score, threshold / 2) for score in best.scores]
         best.notes = [f"The nearest guide in the library is {_name(guides[0].entry)}."] if guides else []
     return best
 
 
-def _from_guide(goal: str, guides: Sequence[_Hit], embedder: Embedder, threshold: float) -> Way:
+def _from_guide(goal: str, guides: Sequence[_Hit], embedder: Embedder, threshold: float, clear: float) -> Way:
     best = guides[0]
     steps = best.entry.shown_steps()
     worded = [row for row, step in enumerate(steps) if step.text]
@@ -121,9 +122,9 @@ def _from_guide(goal: str, guides: Sequence[_Hit], embedder: Embedder, threshold
     if best.title >= SAME_GOAL or 2 * (scores >= threshold).sum() >= max(len(worded), 1):
         scores = np.maximum(scores, min(1.0, max(best.fit, threshold)))
     notes = [f"The steps come from {_name(best.entry)}."]
-    if best.entry.goal and best.fit < LOOSE_MATCH:
+    if best.entry.goal and best.fit < clear:
         notes.append("That guide is only a loose match for the goal: check that it is what you want.")
-    if others := [hit for hit in guides[1:4] if hit.fit >= max(LOOSE_MATCH, best.fit - 0.1)]:
+    if others := [hit for hit in guides[1:4] if hit.fit >= max(clear, best.fit - 0.1)]:
         notes.append(f"Other ways: {'; '.join(_name(hit.entry) for hit in others)}.")
     numbers = list(range(best.unit, best.unit + len(steps)))
     return Way(steps, numbers, scores.tolist(), fit=best.fit, ordered=best.entry.ordered, notes=notes)
