@@ -41,9 +41,9 @@ def short_run(stage, changes, guides, measure, given=sources):
         return measure(planner_answers(Planner(stages.network.scorer(Decoding(relevance=0.4))), guides)).value
 
 
-def only(name, unlabelled=0):
+def only(name, unlabelled=0, epochs=2):
     repeats = {each: int(each == name) for each in GRAPH_SETS}
-    return {"linking": {"repeats": repeats, "unlabelled": unlabelled, "schedule": {"epochs": 3}}}
+    return {"linking": {"repeats": repeats, "unlabelled": unlabelled, "schedule": {"epochs": epochs}}}
 
 
 print("| Change | Measure | Without | With |\n|---|---|--:|--:|")
@@ -65,6 +65,6 @@ for change, design in (("steps see steps", {"steps_see_steps": False}), ("pairs 
     without = short_run("link", only("proscript") | {"design": design}, scripts, measures.end_edge_score)
     show(f"{change} (short)", "edge F1, proscript", without, whole)
 
-few = replace(sources, train=sources.train | {"wikihow-graphs": sources.train["wikihow-graphs"][:1200]}, digest="few")
-taught = (short_run("link", only("wikihow-graphs", n), shuffled, measures.plan_score, few) for n in (0, 4000))
+few = replace(sources, train=sources.train | {"wikihow-graphs": sources.train["wikihow-graphs"][:800]}, digest="few")
+taught = (short_run("link", only("wikihow-graphs", n, 3), shuffled, measures.plan_score, few) for n in (0, 2500))
 show("self-labelled guides (short)", "F1 of steps and pairs, shuffled wikihow-graphs", *taught)
