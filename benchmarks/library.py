@@ -110,6 +110,12 @@ def f1_scores(plan: Plan, guide: Procedure) -> tuple[float, float]:
     return tuple(2 * len(a & b) / (len(a) + len(b)) for a, b in ((ours, true), steps))
 
 
+def chain_f1(guide: Procedure) -> float:
+    texts = [step.text for step in guide.steps]
+    chain, true = facts(texts, list(pairwise(range(len(texts))))), facts(texts, guide.edges)
+    return 2 * len(chain & true) / (len(chain) + len(true))
+
+
 def quality(options: argparse.Namespace, planner: Planner) -> None:
     library, targets = Library.open(options.library), read_procedures(find_split(options.graphs, "dev"))
     labelled, groups = {each.id for each in targets}, {each.group for each in targets}
@@ -131,6 +137,9 @@ def quality(options: argparse.Namespace, planner: Planner) -> None:
         print(f"| {name} | {len(queries)} | {scores} | {empty:.0%} | {doubted:.0%} |", flush=True)
 
     print("| Query | Goals | End-to-end F1 | Steps F1 | Empty | Marked as a loose match |\n" + "|---" * 6 + "|")
+    print(
+        f"| baseline: the right guide, as a chain | {len(targets)} | {np.mean([*map(chain_f1, targets)]):.3f} | 1 | | |"
+    )
     report("far from every guide", [(goal, None) for goal in GOALS["foreign"]])
     report("a dev title whose guides are absent", [(goal, None) for goal, _ in titles])
     guides = [Guide(each.steps, each.goal, True, each.id) for each in targets]
