@@ -72,6 +72,13 @@ def test_a_pair_that_is_surely_related_is_ordered_even_if_its_direction_is_uncle
     assert to_edges(decode(before, range(2), direct=before)) == [(0, 1)]
 
 
+def test_one_weak_link_does_not_chain_two_branches():
+    before = np.full((4, 4), 0.05)
+    before[0, 1] = before[2, 3] = 0.95
+    before[1, 2] = 0.4
+    assert to_edges(decode(before, range(4), direct=before, ordered=True, threshold=0.3)) == [(0, 1), (2, 3)]
+
+
 @given(arrays(bool, (7, 7)))
 def test_closure_and_reduction_agree_with_networkx(matrix):
     graph = nx.DiGraph(np.triu(matrix, 1))

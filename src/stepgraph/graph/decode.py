@@ -43,7 +43,8 @@ def decode(
     `before[i, j]` scores "j must wait for i, directly or not". `keys` stand for the steps' content, and break ties.
     A model that also gives `direct`, the chance of each direct edge, speaks in probabilities. Unordered steps are then
     put in their likeliest order first, and a pair is joined if it is likely to be related in either direction: two
-    steps of which one surely waits must not run side by side just because it is unclear which.
+    steps of which one surely waits must not run side by side just because it is unclear which. And an edge that is
+    less likely than not must pay for all the pairs that it implies, so one weak link cannot chain two branches.
     """
     size = len(keys)
     by_content = np.arange(size) if ordered else np.array(sorted(range(size), key=keys.__getitem__), dtype=int)
@@ -59,5 +60,9 @@ def decode(
     for i, j in [*required, *zip(sources[best_first].tolist(), targets[best_first].tolist(), strict=True)]:
         if reach[i, j] or reach[j, i] or any(reach[a, i] and reach[j, b] for a, b in forbidden):
             continue
+        if direct is not None and before[i, j] < 0.5 and (i, j) not in required:
+            implied = np.outer(reach[:, i], reach[j]) & ~reach
+            if (before[implied] - threshold).sum() < 0:
+                continue
         reach[reach[:, i]] |= reach[j]
     return reduction(reach & ~np.eye(size, dtype=bool))

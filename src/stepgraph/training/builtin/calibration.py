@@ -13,8 +13,11 @@ from stepgraph.runtime.joint.settings import READING_TOKENS
 from stepgraph.runtime.scoring import Problem
 from stepgraph.training.builtin.sources import GRAPH_SETS, Sources
 
-PAIRS_KEPT = 0.91
-"""A missed dependency costs more than a needless one: on every set of ordered guides, this share must be kept."""
+PAIRS_KEPT = 0.93
+"""A missed dependency costs more than a needless one. On every set of ordered guides the default must keep this share
+of the true pairs, at the low end of its interval. The promise is 0.9; the rest is a margin for other guides."""
+LEFT_EMPTY = 0.85
+"""The share of hopeless pools that must give an empty plan, with two standard errors to spare."""
 _THRESHOLDS = np.round(np.arange(0.2, 0.76, 0.025), 3).tolist()
 
 
@@ -28,13 +31,14 @@ def calibrate(scorer: JointScorer, sources: Sources) -> tuple[tuple[float, float
         return sum(measures.plan_score(each.answers(loose, threshold)).value for each in shuffled)
 
     def is_cautious(threshold: float) -> bool:
-        return not any(measures.pairs_kept(each.answers(strict, threshold)).value < PAIRS_KEPT for each in ordered)
+        kept = (measures.pairs_kept(each.answers(strict, threshold)) for each in ordered)
+        return not any(figure.interval()[0] < PAIRS_KEPT for figure in kept)
 
     return (loose, strict), Decoding(
         relevance=_relevance_threshold(scorer, sources),
         # Unordered pairs that are likelier related than not are never left to run side by side.
         before=max((threshold for threshold in _THRESHOLDS if threshold <= 0.5), key=unordered_worth),
-        before_ordered=max(filter(is_cautious, _THRESHOLDS), default=_THRESHOLDS[0]),
+        before_ordered=next(filter(is_cautious, reversed(_THRESHOLDS)), _THRESHOLDS[0]),
     )
 
 
@@ -73,17 +77,11 @@ def _temperature(sets: Sequence[_Read]) -> float:
 
 
 def _relevance_threshold(scorer: JointScorer, sources: Sources) -> float:
-    """The best for the F1 of the chosen steps, among strangers and on topic, and for leaving a hopeless pool empty."""
+    """The lowest that leaves hopeless pools empty: a missing step costs more than a stray one."""
     held = sources.held_back["wikihow-graphs"]
     if len(held) < 16:
         return 0.5
-    worth = np.zeros(len(_THRESHOLDS))
-    kinds = ((tasks.pool_tasks(held), 2), (tasks.near_tasks(held, scorer), 1), (tasks.foreign_tasks(held), 1))
-    for pools, weight in kinds:
-        for task, found in zip(
-            pools, scorer.relevance([Problem(task.goal, task.steps) for task in pools]), strict=True
-        ):
-            chosen = found.scores >= np.array(_THRESHOLDS)[:, None]
-            sizes = chosen.sum(1) + task.own.sum()
-            worth += weight / len(pools) * np.where(sizes, 2 * (chosen & task.own).sum(1) / sizes.clip(1), 1)
-    return float(_THRESHOLDS[worth.argmax()])
+    pools = [Problem(task.goal, task.steps) for task in tasks.foreign_tasks(held)]
+    highest = np.array([found.scores.max() for found in scorer.relevance(pools)])
+    spare = 2 * np.sqrt(LEFT_EMPTY * (1 - LEFT_EMPTY) / len(pools))
+    return next((t for t in _THRESHOLDS if np.mean(highest < t) >= LEFT_EMPTY + spare), _THRESHOLDS[-1])

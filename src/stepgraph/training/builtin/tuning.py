@@ -32,8 +32,6 @@ class Tuning(BaseModel):
     """For the set network, which learns only where steps were dropped from a plan."""
     ordered: float = Field(0.75, ge=0, le=1)
     """How often a guide that has an author's order is shown with it."""
-    before_ordered: float = Field(0.3, gt=0, lt=1)
-    """The new threshold for ordered guides. F1 peaks where a threshold is half of it, and edge F1 is about 0.6."""
     seed: int = 0
 
 
@@ -82,8 +80,7 @@ def fine_tune(
     if tuning.choosing_rate and any(procedure.distractors for procedure in procedures):
         _teach_choices(network, procedures, tuning.choosing_rate, schedule)
     taught = [*config.training.get("taught", []), {"procedures": len(procedures), **tuning.model_dump()}]
-    decoding = config.decoding.model_copy(update={"before_ordered": tuning.before_ordered})
-    network.save(out, decoding, config.training | {"taught": taught}, graphs=base, overwrite=overwrite)
+    network.save(out, config.decoding, config.training | {"taught": taught}, graphs=base, overwrite=overwrite)
 
 
 def _teach_choices(network: JointNetwork, procedures: Sequence[Procedure], rate: float, schedule: Schedule) -> None:
