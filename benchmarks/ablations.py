@@ -13,10 +13,11 @@ from pathlib import Path
 from stepgraph import Planner
 from stepgraph.data.datasets import find_split, read_procedures
 from stepgraph.evaluation import measures, tasks
-from stepgraph.evaluation.answers import planner_answers, trivial_answers
+from stepgraph.evaluation.answers import Answer, planner_answers, trivial_answers
 from stepgraph.evaluation.cosine import SentenceEncoder
-from stepgraph.graph.decode import Decoding
+from stepgraph.graph.decode import Decoding, decode
 from stepgraph.models.devices import mixed_precision
+from stepgraph.runtime.scoring import Problem
 from stepgraph.training.builtin.recipe import get_recipe
 from stepgraph.training.builtin.sources import GRAPH_SETS, Sources
 from stepgraph.training.builtin.stages import Stages
@@ -52,6 +53,14 @@ show("the encoder is fine-tuned", "MRR of its cosine", plain, tuned)
 show("candidates inform one another", "MRR", tuned, measures.mrr(planner_answers(built_in, pools)).value)
 without, with_it = (measures.edge_score(planner_answers(built_in, each), "f1").value for each in (shuffled, ordered))
 show("the author's order is seen", "edge F1, wikihow-graphs", without, with_it)
+
+guides = built_in.scorer.dependencies([Problem(task.goal, task.steps) for task in shuffled])
+plainly = [
+    decode(found.before, [step.content for step in task.steps]) for task, found in zip(shuffled, guides, strict=True)
+]
+answers = [Answer(task, task.own, graph) for task, graph in zip(shuffled, plainly, strict=True)]
+without, with_it = (measures.pairs_kept(each).value for each in (answers, planner_answers(built_in, shuffled)))
+show("the decoder seeks a whole order", "true pairs kept, shuffled wikihow-graphs", without, with_it)
 
 choices = [{"choosing": {"on_topic": share, "schedule": {"epochs": 1}}} for share in (0, 0.45)]
 show(

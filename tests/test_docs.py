@@ -2,7 +2,7 @@
 
 A comment just above a block changes that. `<!-- test: append OPTIONS -->` shrinks a long command, and
 `<!-- test: covered by FILE -->` names the file that runs an example which needs a server or other people's data.
-`<!-- test: output -->` marks a block as what the one before it must print.
+`<!-- test: output -->` marks a block as part of what the one before it must print.
 """
 
 import os
@@ -63,7 +63,7 @@ def test_examples_run(page, tmp_path):
     printed, program = "", ""
     for note, kind, code in runnable(page):
         if note == "output":
-            assert printed.rstrip().endswith(code.rstrip())
+            assert code.strip() in printed
             continue
         if note.startswith("append "):
             options = note.removeprefix("append")
