@@ -24,7 +24,7 @@ function scores({ before, after, chain, taught, held_back: heldBack, seconds }) 
       </tbody>
     </table>
     <p class="hint">Learned from ${count(taught, "plan")} in ${duration(seconds / 60)}, and scored on ${heldBack} held
-      back.${heldBack < 6 ? " So few give only a rough score." : ""}</p>`;
+      back.${heldBack < 20 ? " On so few, a small difference may be chance." : ""}</p>`;
 }
 
 export async function openTeaching() {
