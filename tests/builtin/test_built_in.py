@@ -60,9 +60,9 @@ def test_the_order_of_the_input_changes_nothing(built_in):
     assert content(POOL) == content(random.Random(0).sample(POOL, len(POOL)))
 
 
-def test_without_ordered_the_network_cannot_see_the_order(built_in):
+def test_without_ordered_the_network_cannot_see_the_order(in_float32):
     steps = [Step(text=text) for text in CAKE]
-    forward, backward = built_in.scorer.dependencies([Problem("Bake a cake", s) for s in (steps, steps[::-1])])
+    forward, backward = in_float32.scorer.dependencies([Problem("Bake a cake", s) for s in (steps, steps[::-1])])
     assert np.allclose(forward.before, backward.before[::-1, ::-1], atol=1e-4)
 
 
@@ -76,8 +76,8 @@ def test_batch_mates_change_nothing(built_in):
         assert together.edges() == next(built_in.many([request])).edges()
 
 
-def test_the_exported_model_and_pytorch_agree(built_in):
-    exported, original = built_in.scorer, Planner.load(device="cpu").scorer
+def test_the_exported_model_and_pytorch_agree(in_float32):
+    exported, original = in_float32.scorer, Planner.load(device="cpu").scorer
     pools = [Problem("Change a flat tyre", [Step(text=text) for text in POOL + padding(n)]) for n in (0, 300)]
     for ours, theirs in zip(exported.relevance(pools), original.relevance(pools), strict=True):
         assert np.allclose(ours.scores, theirs.scores, atol=1e-3)
@@ -85,6 +85,13 @@ def test_the_exported_model_and_pytorch_agree(built_in):
     for ours, theirs in zip(exported.dependencies(guides), original.dependencies(guides), strict=True):
         assert np.allclose(ours.before, theirs.before, atol=1e-3)
         assert np.allclose(ours.direct, theirs.direct, atol=1e-3)
+
+
+def test_eight_bits_stay_close_to_pytorch(built_in):
+    ours, theirs = built_in.scorer, Planner.load(device="cpu").scorer
+    assert (ours.embed(POOL) * theirs.embed(POOL)).sum(1).min() > 0.99
+    guide = [Problem("Bake a cake", [Step(text=text) for text in CAKE], True)]
+    assert np.allclose(ours.dependencies(guide)[0].before, theirs.dependencies(guide)[0].before, atol=0.05)
 
 
 def test_attention_falls_on_whole_words_of_the_text(built_in):
