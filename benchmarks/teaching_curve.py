@@ -21,7 +21,6 @@ from stepgraph.data.datasets import find_split, read_procedures
 from stepgraph.evaluation.answers import Answer, planner_answers, trivial_answers
 from stepgraph.evaluation.measures import edge_score, pair_macro_f1
 from stepgraph.evaluation.tasks import guide_tasks
-from stepgraph.training.builtin import Tuning
 from stepgraph.training.teaching import as_text, teach
 
 COLUMNS = {
@@ -67,16 +66,13 @@ def main() -> None:
         for data in (options.domain, options.elsewhere)
     ]
 
-    def measure(model: str | Path | None, **thresholds: float) -> list[float]:
+    def measure(model: str | Path | None) -> list[float]:
         planner = Planner.load(model)
-        planner.scorer.decoding = planner.scorer.decoding.model_copy(update=thresholds)
         return figures(*(planner_answers(planner, some) for some in tasks))
 
     print(f"| Corrections | {' | '.join(COLUMNS)} | Offered | CPU time |\n{'|---' * (len(COLUMNS) + 3)}|")
     print(row("a plain chain", [figures(*(trivial_answers("chain", some) for some in tasks))]))
     print(row("0 (untaught)", [measure(options.model)]))
-    lowered = Tuning().before_ordered
-    print(row(f"0, at threshold {lowered}", [measure(options.model, before_ordered=lowered)]), flush=True)
     for size in options.sizes:
         runs, offered, seconds = [], 0, []
         for seed in range(options.seeds):

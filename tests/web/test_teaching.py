@@ -7,7 +7,7 @@ from web.support import GOAL, STEPS, check_house_rules, house_rules
 
 from stepgraph import Procedure, StepgraphError, errors
 from stepgraph.runtime.folder import find_model
-from stepgraph.training.teaching import chain_score, hold_back, score, teach
+from stepgraph.training.teaching import chain_score, clearly_better, hold_back, score, teach
 from stepgraph.training.teaching_report import Lesson, Score
 from stepgraph.web.lessons import Round
 
@@ -82,3 +82,8 @@ def test_a_damaged_taught_model_leaves_the_original_answering(start, caplog):
     restarted = start()
     assert "the original model (built-in) answers" in caplog.text
     assert restarted.post("/api/arrange", json={"goal": GOAL, "steps": STEPS}).status_code == 200
+
+
+def test_a_small_gain_counts_only_on_many_procedures():
+    old, new = Score(edge_f1=0.6, edge_errors=9), Score(edge_f1=0.68, edge_errors=7)
+    assert [clearly_better(new, old, count) for count in (2, 6, 20)] == [False, False, True]

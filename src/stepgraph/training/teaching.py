@@ -21,6 +21,8 @@ from stepgraph.runtime.folder import find_model, read_config
 from stepgraph.training.teaching_report import FEWEST, REPORT, Lesson, Score
 
 HELD_BACK = 0.2
+CHANCE = 0.3
+"""A gain in F1 that chance may well give on one procedure."""
 
 
 def teach(
@@ -69,11 +71,16 @@ def teach(
             before=before,
             after=after,
             chain=chain_score(held_back),
-            better=after.overall > before.overall,
+            better=clearly_better(after, before, len(held_back)),
             seconds=round(time.monotonic() - started, 1),
         )
         (draft / REPORT).write_text(lesson.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return lesson
+
+
+def clearly_better(new: Score, old: Score, held_back: int) -> bool:
+    """Two equally good models differ by chance, and by more the fewer procedures they are scored on."""
+    return bool(new.overall - old.overall > CHANCE / held_back**0.5)
 
 
 def epochs_for(count: int) -> int:
