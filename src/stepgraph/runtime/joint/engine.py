@@ -46,7 +46,8 @@ class OnnxEngine:
         return self._session(f"{part}.int8" if in_integers else part, names, values), values
 
     def _session(self, name: str, names: list[str], values: list[Any]) -> Any:
-        options = session_options()
+        # The graphs' operations are too small to split among threads, so the scorer runs whole batches side by side.
+        options = session_options(threads=1)
         options.add_external_initializers(names, values)
         try:
             return onnxruntime.InferenceSession(self.folder / f"{name}.onnx", options, ["CPUExecutionProvider"])
@@ -54,12 +55,10 @@ class OnnxEngine:
             raise damaged(self.folder, f"{name}.onnx cannot be loaded") from None
 
 
-def session_options() -> Any:
+def session_options(threads: int | None = None) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    # Several sessions take turns, so the threads of one must not spin while the next is at work.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.intra_op_num_threads = _threads()
+    options.intra_op_num_threads = threads or _threads()
     return options
 
 
@@ -74,4 +73,4 @@ def load_exported(folder: Path, config: ModelConfig) -> JointScorer:
     weights = read_weights(folder, config)
     settings, vocabulary = open_parts(folder, config)
     engine = OnnxEngine(folder, weights)
-    return JointScorer(engine, settings, vocabulary, weights["rarity"], config.decoding)
+    return JointScorer(engine, settings, vocabulary, weights["rarity"], config.decoding, _threads())

@@ -1,6 +1,7 @@
 """The built-in model as a `Scorer`. The same code drives the exported graphs and the PyTorch networks."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import numpy as np
@@ -41,7 +42,9 @@ class JointScorer:
         vocabulary: Vocabulary,
         rarity: Floats,
         decoding: Decoding | None = None,
+        threads: int = 1,
     ) -> None:
+        self.threads = threads
         self.engine, self.settings, self.vocabulary, self.rarity = engine, settings, vocabulary, rarity
         self.decoding, self.fingerprint = decoding or Decoding(), settings.fingerprint
 
@@ -58,8 +61,13 @@ class JointScorer:
 
     def encode(self, tokens: Tokens) -> Floats:
         vectors = np.empty((len(tokens), self.settings.bert["hidden_size"]), dtype=np.float32)
-        for batch in batches_by_width(tokens.widths, BATCH_TOKENS):
+        batches = batches_by_width(tokens.widths, BATCH_TOKENS)
+
+        def fill(batch: Ints) -> None:
             vectors[batch] = self.engine.run("encoder", self.vocabulary.padded(tokens.take(batch)))[0]
+
+        with ThreadPoolExecutor(max(1, self.threads)) as pool:  # It starts no thread until it is used.
+            list(pool.map(fill, batches) if self.threads > 1 and len(batches) > 1 else map(fill, batches))
         return vectors
 
     def sketch(self, tokens: Tokens) -> Floats:
