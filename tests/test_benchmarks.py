@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from tiny import toy_procedures
 
 from stepgraph.data.datasets import write_procedures
-from tiny import toy_procedures
 
 
 @pytest.mark.real_model

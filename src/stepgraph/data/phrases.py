@@ -18,7 +18,7 @@ MOST_PHRASES = 10
 _TOKEN = re.compile(r"\w+(?:(?:[-'’]|(?<=\d)[.,/](?=\d))\w+)*|\S")
 _OPENERS = frozenset({".", "!", "?", ";", ":", "then", "please", "don't", "now", "next", "first", "finally"})
 _HELPERS = frozenset(
-    "am is are was were be been being has have had having do does did need needs want wants wish let".split()  # noqa: SIM905
+    "am is are was were be been being has have had having do does did need needs want wants wish let".split()
 )
 _PARTICLES = frozenset({"up", "down", "out", "off", "away", "back", "together", "sure"})
 _VAGUE = frozenset({"something", "anything", "everything", "thing", "things", "way", "one", "lot", "bit", "time"})
