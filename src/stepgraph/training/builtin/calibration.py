@@ -18,7 +18,7 @@ PAIRS_KEPT = 0.93
 of the true pairs, at the low end of its interval. The promise is 0.9; the rest is a margin for other guides."""
 LEFT_EMPTY = 0.85
 """The share of hopeless pools that must give an empty plan, with two standard errors to spare."""
-_THRESHOLDS = np.round(np.arange(0.2, 0.76, 0.025), 3).tolist()
+_THRESHOLDS: list[float] = np.round(np.arange(0.2, 0.76, 0.025), 3).tolist()
 
 
 def calibrate(scorer: JointScorer, sources: Sources) -> tuple[tuple[float, float], Decoding]:
