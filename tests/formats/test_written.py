@@ -142,6 +142,30 @@ def test_short_texts_are_not_misread(line):
     assert read(line.encode("cp1252", "replace"))[2] == [line.encode("cp1252", "replace").decode("cp1252")]
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.csv", "a.html"])
+@pytest.mark.parametrize(
+    ("word", "code_page", "shown"),
+    [
+        ("čaj", "cp1250", "èaj"),
+        ("łyżka", "cp1250", "³y¿ka"),
+        ("čaj", "iso-8859-2", "èaj"),
+        ("şeker", "cp1254", "þeker"),
+        ("чай", "cp1251", "÷àé"),
+        ("crème", "cp1252", "crème"),
+    ],
+)
+def test_a_code_page_is_never_assumed_in_silence(word, code_page, shown, name, caplog):
+    text = f"Boil water\nAdd {word} now"
+    assert word in read(text.encode(), name)[2][-1]
+    assert word in read(text.encode("utf-16"), name)[2][-1]
+    assert not caplog.messages
+    read(text.encode(code_page), name)
+    assert caplog.messages == [
+        f"{name}, line 2: the file is not UTF-8, so it was read as windows-1252, which gives {shown!r}: "
+        "if that is wrong, save it as UTF-8."
+    ]
+
+
 def test_invisible_differences_vanish():
     text = unicodedata.normalize("NFD", "\n".join(ACCENTED)).replace(" ", "\xa0").replace("cup", "\x1b[1mcup\u200b")
     assert read(text)[2] == ACCENTED

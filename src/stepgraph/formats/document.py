@@ -7,19 +7,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bs4.dammit import UnicodeDammit
 from pydantic import ValidationError
 
 from stepgraph import limits
 from stepgraph.data.records import Step
 from stepgraph.errors import StepgraphError, first_problem
 from stepgraph.formats.pictures import Pictures, beside
+from stepgraph.progress import log
 
 MOST_LINES = 10 * limits.POOL_STEPS
 """Lines, rows or elements in one file. A data set is streamed, so it may have more."""
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
-# What a binary file, or another alphabet read as Windows-1252, is full of.
-_FOREIGN = re.compile(r"[\x01-\x08\x0e-\x1a\ufffd]|(?<!\x00)\x00(?=[^\x00]\x00)|[\xc0-\xff]{4}")
+_WESTERN = "windows-1252"
+# What a file that is not text is full of.
+_BINARY = re.compile(r"[\x01-\x08\x0e-\x1a\ufffd]|(?<!\x00)\x00(?=[^\x00]\x00)")
 _FENCED = re.compile(r"\s*```\w* *\n(.*)\n```", re.DOTALL)
 
 
@@ -62,13 +65,28 @@ class Document:
     @cached_property
     def text(self) -> str:
         """With Unix line ends, and without a byte-order mark or a code fence around the whole."""
-        text = self.content if isinstance(self.content, str) else _decode(self.content)
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        if len(_FOREIGN.findall(start := text[:2000])) > max(2, len(start) / 100):
+        decoded = UnicodeDammit(self.content, user_encodings=["utf-8", _WESTERN])
+        text = (decoded.unicode_markup or "").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        encoding = decoded.original_encoding or "utf-8"
+        guessed = decoded.contains_replacement_characters or not encoding.startswith(("utf", _WESTERN))
+        if guessed or len(_BINARY.findall(start := text[:2000])) > max(2, len(start) / 100):
             raise self.error("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
         self.check_count(text.count("\n"), "lines")
+        if encoding == _WESTERN:
+            self._warn_of_code_page(text)
         fenced = text.count("```") == 2 and _FENCED.fullmatch(text.rstrip())
         return "\n" + fenced[1] if fenced else text
+
+    def _warn_of_code_page(self, text: str) -> None:
+        """A file does not say which code page it is in, and the same byte is è in Paris and č in Prague."""
+        if word := re.search(r"[A-Za-z]{0,20}[^\x00-\x7f]\S{0,20}", text):
+            line = text.count("\n", 0, word.start()) + 1
+            log.warning(
+                "%s: the file is not UTF-8, so it was read as %s, which gives %r: if that is wrong, save it as UTF-8.",
+                self.at(f"line {line}"),
+                _WESTERN,
+                word[0],
+            )
 
     def check_count(self, count: int, things: str) -> None:
         if count > MOST_LINES:
@@ -99,15 +117,6 @@ class Document:
             return Step.model_validate(fields)
         except ValidationError as error:
             raise self.error(first_problem(error), place) from None
-
-
-def _decode(content: bytes) -> str:
-    """By the byte-order mark, or else as UTF-8, or else as Windows-1252. Statistics would misread short texts."""
-    if content.isascii():  # The same result, without an import that costs a tenth of a command's time.
-        return content.decode()
-    from bs4.dammit import UnicodeDammit
-
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def too_large(name: str) -> StepgraphError:
