@@ -140,6 +140,38 @@ def test_the_goal_stands_above_the_header(above, goal):
     assert parse_steps(f"{above}\nStep,Minutes\nBoil,5", "a.csv").goal == goal
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.html"])
+@pytest.mark.parametrize(
+    ("above", "goal", "warned"),
+    [
+        (["Values"], None, False),
+        (["Task details"], None, False),
+        (["Step information"], None, False),
+        (["Make tea", "Timing"], "Make tea", False),
+        (["Make tea", ""], "Make tea", False),
+        (["Make a pot of tea"], "Make a pot of tea", False),
+        (["Goal: Values"], "Values", False),
+        (["Pancakes"], "Pancakes", True),
+    ],
+)
+def test_a_label_over_the_columns_is_not_the_goal(above, goal, warned, name, caplog):
+    rows = [*([text, ""] for text in above), ["Step", "Minutes"], ["Boil", "5"]]
+    content = {
+        "a.csv": "\n".join(map(",".join, rows)),
+        "a.xlsx": saved(workbook(A=rows)),
+        "a.html": "<table>" + "".join("<tr><td>" + "<td>".join(row) for row in rows),
+    }
+    assert parse_steps(content[name], name).goal == goal
+    assert ("is taken as the goal: if it only labels the columns" in caplog.text) is warned
+
+
+def test_a_last_step_is_not_taken_for_a_row_of_totals():
+    assert [row[1] for row in read("Step,Kind\nList the costs,Entry\nAdd them up,Sum")] == [
+        "List the costs",
+        "Add them up",
+    ]
+
+
 def test_columns_with_the_names_of_our_fields_are_kept():
     assert list(read("Step,Boxes,Note,Note\nPack,3,a,b")[0][3].values()) == ["3", "a", "b"]
 

@@ -1,6 +1,7 @@
 """What the columns of a table, or the keys of a JSON step, mean; and reading a duration from one."""
 
 import re
+from collections.abc import Iterable
 from datetime import time, timedelta
 from functools import lru_cache
 from typing import Any
@@ -20,6 +21,12 @@ NUMBER = ("step", "step no", "step nr", "step number", "step #", "#", "no", "nr"
 ID = ("id", "step id", "task id", "key", "ref", *NUMBER, "op", "op no", "operation", "schritt", "étape", "paso")
 IMAGE = ("image", "picture", "photo", "img", "images", "image path", "image file", "file name", "filename", "file")
 GOAL = ("goal", "guide", "recipe", "procedure", "title")
+_OF_PARTS = frozenset({"name", "title", "description"})
+_LABEL_WORDS = frozenset(
+    "value values detail details data info information general main basic other input inputs output outputs field "
+    "fields columns group section category attributes properties identification planning schedule timing times "
+    "estimates resources people status and".split()
+).union(*(name.split() for name in (*TEXT, *ID, *IMAGE, "time", "duration")))
 _TIME = re.compile(
     r"(?:(?:est|estimated|std|standard|cycle|step|task) )?(?:duration|time|takes|dauer|zeit|durée)\b(.*)"
 )
@@ -38,6 +45,16 @@ def is_header(cells: list[str]) -> bool:
     """Short names, of which one is a name for the steps' text or pictures."""
     names = [key(cell[:100]) for cell in cells[:200]]
     return any(name in TEXT or name in IMAGE for name in names) and all(name.count(" ") < 8 for name in names)
+
+
+def names_steps(keys: Iterable[str]) -> bool:
+    """Whether a header surely stands over steps. A list of parts has a "Name" or a "Description" too."""
+    return any(name in TEXT and name not in _OF_PARTS for name in keys)
+
+
+def is_group_label(text: str) -> bool:
+    """Words about a table, such as "Task details", and not about a task."""
+    return _LABEL_WORDS.issuperset(key(text[:100]).split())
 
 
 def is_duration(name: str) -> bool:

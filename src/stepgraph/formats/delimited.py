@@ -56,7 +56,7 @@ def _rows(text: str, separator: str, document: Document) -> Iterator[Row]:
             if cells and cells[-1].endswith("\n\x1e"):
                 raise document.error("a quotation mark is never closed: close it, or double it", f"line {line}")
             if any(map(cell_text, cells)):
-                yield Row(f"line {line}", cells)
+                yield Row(f"line {line}", cells, line)
             line = reader.line_num + 1
     except csv.Error:
         raise document.error("a cell is too long: split it, or close its quotation mark", f"line {line}") from None

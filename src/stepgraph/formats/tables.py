@@ -27,6 +27,8 @@ _UNIT = re.compile(r"[(\[][^()\[\]]{0,12}[)\]]|-|[hm]{1,2}:[ms]{2}(?::ss)?|text|
 class Row(NamedTuple):
     place: str
     cells: Sequence[Any]
+    number: int = 0
+    """In its table, counting empty rows too."""
     picture: Path | None = None
     """One that lies on the row, in a workbook."""
 
@@ -87,20 +89,19 @@ def read_table(rows: list[Row], document: Document, *, strict_width: bool = Fals
     for row in body if strict_width else ():
         if any(map(cell_text, row.cells[len(header) :])):
             raise document.error("there are more cells than the header has: put text with commas in quotes", row.place)
-    if len(header) > 1 and body and any(_TOTAL.fullmatch(cell_text(cell)) for cell in body[-1].cells):
+    if len(header) > 1 and body and _is_total(body[-1]):
         body = body[:-1]
-    yield from read_rows(header, body, document, _title(rows[: at or 0], header))
+    yield from read_rows(header, body, document, _title(rows[: at + 1], document) if at else None)
 
 
 def read_inner_tables(tables: Iterable[list[list[str]]], document: Document) -> Guide | None:
     """The steps of those tables of a document that have a header for them. A list of parts has none."""
     guides: list[Guide] = []
     for number, table in enumerate(tables, 1):
-        rows = [Row(f"table {number}, row {count}", cells) for count, cells in enumerate(table, 1) if any(cells)]
+        rows = [Row(f"table {number}, row {n}", cells, n) for n, cells in enumerate(table, 1) if any(cells)]
         at = find_header(rows)
         names = {columns.key(cell) for cell in rows[at].cells} if at is not None else set()
-        weak = {"name", "title", "description"} if not names & set(columns.NUMBER) else set()
-        if names & set(columns.TEXT) - weak:
+        if columns.names_steps(names) or (names & set(columns.TEXT) and names & set(columns.NUMBER)):
             guides += read_table(rows, document)
     steps = [step for guide in guides for step in guide.steps]
     return Guide(steps, guides[0].goal, all(guide.ordered for guide in guides)) if steps else None
@@ -204,25 +205,48 @@ def _step(row: Row, roles: _Roles, document: Document) -> tuple[Step, tuple[int,
     return document.step(row.place, fields), number or (() if listed is None else (listed,))
 
 
+def _is_total(row: Row) -> bool:
+    """The word must lead the row: further on, it is something that a step has in another column."""
+    first = next((text for text in map(cell_text, row.cells) if any(map(str.isalnum, text))), "")
+    return bool(_TOTAL.fullmatch(first))
+
+
 def _is_units(row: Row) -> bool:
     cells = [text.lower() for cell in row.cells if (text := cell_text(cell))]
     marked = [cell for cell in cells if _UNIT.fullmatch(cell) or cell in UNITS]
     return bool(marked) and all(cell in marked or (len(cell) <= 2 and not cell.isdigit()) for cell in cells)
 
 
-def _title(rows: list[Row], header: list[str]) -> str | None:
-    """A line above the header that is marked as the goal, or else the first that stands alone at the table's left."""
-    left = next((column for column, name in enumerate(header) if name), 0)
+def _title(rows: list[Row], document: Document) -> str | None:
+    """A line above the header that is marked as the goal, or else the first that stands alone at the table's left.
+
+    `rows` ends with the header. What lies right on top of that may instead label a group of columns.
+    """
+    *above, header = rows
+    named = [column for column, cell in enumerate(header.cells) if cell_text(cell)]
     titles = []
-    for row in rows:
+    for row in above:
         cells = [one_line(text) for cell in row.cells if (text := cell_text(cell))]
         label, colon, value = ": ".join(cells).lstrip("# ").partition(": ")
         if colon and columns.key(label) in columns.GOAL:
             return value.lstrip(": ")
         detail = colon and label.count(" ") < 2  # "Exported: 1 May"
-        if len(cells) == 1 and not detail and not section_kind(label) and any(map(cell_text, row.cells[: left + 1])):
-            titles.append(cells[0].lstrip("# "))
-    return next(filter(None, titles), None)
+        at_left = any(map(cell_text, row.cells[: named[0] + 1]))
+        if len(cells) == 1 and label and at_left and not detail and not section_kind(label):
+            titles.append((cells[0].lstrip("# "), row))
+    if not titles:
+        return None
+    title, row = titles[0]
+    if len(named) > 1 and row.number + 1 == header.number:
+        if columns.is_group_label(title):
+            return None
+        if title.count(" ") < 2:
+            log.warning(
+                "%s: %r is taken as the goal: if it only labels the columns, give the goal or put a title above it.",
+                document.at(row.place),
+                title,
+            )
+    return title
 
 
 def _guess(rows: list[Row], document: Document) -> tuple[list[str], list[Row]]:

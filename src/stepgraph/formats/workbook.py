@@ -41,12 +41,10 @@ def read(document: Document) -> Iterator[Guide]:
 
 
 def _rank(rows: list[Row]) -> int:
-    """A list of parts has a "Name" or a "Description" too, so those count for less."""
     header = find_header(rows)
     if header is None or header == len(rows) - 1:
         return 0
-    names = {columns.key(cell_text(cell)) for cell in rows[header].cells}
-    return 2 if names & (set(columns.TEXT) - {"name", "title", "description"}) else 1
+    return 2 if columns.names_steps(columns.key(cell_text(cell)) for cell in rows[header].cells) else 1
 
 
 def _rows(sheet: Any, archive: zipfile.ZipFile, document: Document) -> list[Row]:
@@ -57,7 +55,7 @@ def _rows(sheet: Any, archive: zipfile.ZipFile, document: Document) -> list[Row]
         document.check_count(size // 10, "rows of ten cells")
         values = [_value(cell) for cell in cells]
         if any(map(cell_text, values)) or number in pictures:
-            rows.append(Row(f"sheet {sheet.title}, row {number}", values, pictures.get(number)))
+            rows.append(Row(f"sheet {sheet.title}, row {number}", values, number, pictures.get(number)))
     header = find_header(rows) or 0
     return [row for i, row in enumerate(rows) if i > header or any(map(cell_text, row.cells))]  # A logo is no step.
 
