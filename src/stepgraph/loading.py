@@ -6,17 +6,21 @@ from pathlib import Path
 
 from stepgraph.data.records import Step
 from stepgraph.errors import has_extra, require_extra
-from stepgraph.runtime.folder import find_model, read_config
+from stepgraph.runtime.folder import find_model, is_exported, read_config
 from stepgraph.runtime.scoring import Scorer, TextChecker
 
 
 def load_scorer(model: str | Path | None, device: str | None) -> Scorer:
     folder = find_model(model)
     config = read_config(folder)
-    if config.network == "joint" and device is None and any(folder.glob("*.onnx")):
-        from stepgraph.runtime.joint.engine import load_exported
+    if device is None and is_exported(folder):
+        if config.network == "joint":
+            from stepgraph.runtime.joint.engine import load_exported
 
-        return load_exported(folder, config)
+            return load_exported(folder, config)
+        from stepgraph.runtime.networks.exported import ExportedScorer
+
+        return ExportedScorer(folder, config)
     require_extra("torch", "Choosing a device" if device else f"The model in {folder}")
     if config.network == "joint":
         from stepgraph.models.devices import choose_device

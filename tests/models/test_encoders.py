@@ -10,9 +10,10 @@ from stepgraph.data.records import Step
 from stepgraph.errors import StepgraphError
 from stepgraph.models.encoders.regions import View, mark_cells
 from stepgraph.models.encoders.resnext import ResNeXt, shape_of
-from stepgraph.models.encoders.text import TextEncoder, augment_words, by_length
+from stepgraph.models.encoders.text import TextEncoder, augment_words
 from stepgraph.models.encoders.vision import VisionEncoder
 from stepgraph.models.settings import RESNEXT, ResNeXtShape, TextSettings, VisionSettings
+from stepgraph.runtime.networks.reading import by_length
 
 CPU = torch.device("cpu")
 SMALL = ResNeXtShape(blocks=(1, 2, 1, 1), stem=4, groups=2, group_width=2)

@@ -11,11 +11,11 @@ from stepgraph.data.records import Step
 from stepgraph.errors import StepgraphError
 from stepgraph.graph.decode import Decoding
 from stepgraph.models import devices
-from stepgraph.models import scorer as scoring
 from stepgraph.models.model import Model
 from stepgraph.models.networks import sgan
 from stepgraph.models.scorer import TorchScorer
 from stepgraph.models.store import load_scorer_from, save_model
+from stepgraph.runtime.networks import scorer as scoring
 from stepgraph.runtime.scoring import Problem
 
 

@@ -9,16 +9,16 @@ from stepgraph.cli.checkpoint import import_command
 
 
 def export_command(
-    model: Annotated[str, typer.Argument(help="A model of the built-in kind: a folder, or `builtin`.")],
+    model: Annotated[str, typer.Argument(help="A folder, a Hugging Face id, or `builtin`.")],
     out: Annotated[Path, typer.Option("-o", "--out", help="The model folder to write.")],
     force: Annotated[bool, typer.Option("--force", help="Replace a model.")] = False,
 ) -> None:
-    """Write a copy of a model with its ONNX graphs made anew, so that it runs without PyTorch."""
+    """Write a copy of a model with ONNX graphs and its encoders, so that it plans offline and without PyTorch."""
     from stepgraph.errors import require_extra
     from stepgraph.runtime.folder import find_model
 
     require_extra("torch", "Exporting a model")
-    from stepgraph.models.joint.export import export_model
+    from stepgraph.models.export import export_model
 
     export_model(find_model(model), out, overwrite=force)
     typer.echo(f"Saved {out}.")
@@ -29,15 +29,25 @@ def info_command(
 ) -> None:
     """Check a model's files, and say what it is and how it was made."""
     from stepgraph.render.wording import printable
-    from stepgraph.runtime.folder import card, find_model, read_config, read_weights
+    from stepgraph.runtime.folder import card, find_model, is_exported, read_config, read_weights
 
     folder = find_model(model)
     config = read_config(folder)
-    size = sum(array.nbytes for array in read_weights(folder, config).values())
-    engine = "ONNX Runtime, without PyTorch" if any(folder.glob("*.onnx")) else "PyTorch"
-    typer.echo(
-        printable(f"{card(config)}\nIt lies in {folder}, holds {size / 1e6:.1f} MB of weights, and runs on {engine}.")
-    )
+    if is_exported(folder) and config.network != "joint":
+        from stepgraph.runtime.networks.exported import ExportedScorer
+
+        scorer = ExportedScorer(folder, config)
+        for graph in scorer.export.graphs:
+            scorer.session(graph)
+        weights = scorer.weights
+    else:
+        weights = read_weights(folder, config)
+    size = f"{sum(array.nbytes for array in weights.values()) / 1e6:.1f} MB of weights"
+    if is_exported(folder):
+        runs = f"holds {size}, its encoders' among them, and runs on ONNX Runtime, without PyTorch or a network"
+    else:
+        runs = f"holds {size}, and runs on PyTorch"
+    typer.echo(printable(f"{card(config)}\nIt lies in {folder}, {runs}."))
 
 
 def register(app: typer.Typer) -> None:

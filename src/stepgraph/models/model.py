@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from stepgraph.data.records import Step
 from stepgraph.errors import StepgraphError, first_problem
-from stepgraph.metrics.scores import MODALITIES, Modality
+from stepgraph.metrics.scores import Modality
 from stepgraph.models.devices import mixed_precision
 from stepgraph.models.encoders.features import Features, send
 from stepgraph.models.encoders.text import TextEncoder
@@ -24,6 +24,7 @@ from stepgraph.models.network import Inputs, find_network
 from stepgraph.models.networks.parts import masked_mean
 from stepgraph.models.projection import Projection
 from stepgraph.models.settings import ModelSettings
+from stepgraph.runtime.networks.reading import seen_as
 
 
 class Candidates(NamedTuple):
@@ -47,6 +48,8 @@ class Model(nn.Module):
         except ValidationError as error:
             raise StepgraphError(f"The options do not suit {settings.network}: {first_problem(error)}.") from None
         self.device, self.caching = device, cache
+        self.float32 = False
+        """Whether frozen encoders forgo bfloat16, as those of an exported model do."""
         self.network = kind(settings.width, options)
         self.vision = settings.vision and VisionEncoder(settings.vision, device, cache=cache)
         self.text = TextEncoder(settings.text, device, cache=cache)
@@ -63,13 +66,7 @@ class Model(nn.Module):
         return self.with_goals(goals, self.see(steps))
 
     def see(self, steps: Sequence[Step]) -> dict[Modality, Candidates]:
-        """A run for each modality that some step has. In it, a step that lacks the modality is seen by its other."""
-        for step in steps:
-            if step.text is None and not self.vision:
-                raise StepgraphError(
-                    f"This model reads only text, and the step with {step.image} has none: add some, "
-                    "or train a recipe that sees pictures, such as sgan-small."
-                )
+        runs = seen_as(steps, sees_pictures=self.vision is not None)
         rows: dict[Modality, list[int]] = {
             "image": [i for i, step in enumerate(steps) if step.image and self.vision],
             "text": [i for i, step in enumerate(steps) if step.text],
@@ -81,16 +78,18 @@ class Model(nn.Module):
             for modality, own in rows.items()
             if own
         }
-        runs = {}
-        for modality in parts:
-            has, other = set(rows[modality]), MODALITIES[1 - MODALITIES.index(modality)]
-            seen = [modality if i in has else other for i in range(len(steps))]
-            runs[modality] = Candidates(steps, seen, {own: parts[own] for own in parts if own in seen})
-        return runs
+        return {
+            modality: Candidates(steps, seen, {own: parts[own] for own in parts if own in seen})
+            for modality, seen in runs.items()
+        }
 
     def with_goals(self, goals: Sequence[str], runs: dict[Modality, Candidates]) -> dict[Modality, Inputs]:
         goal = self._project("goal", self._run(self.goal, goals))
         return {modality: self._inputs(goals, goal, candidates) for modality, candidates in runs.items()}
+
+    def whole_goal(self, tokens: Tensor, valid: Tensor) -> Tensor:
+        """[B, d] from [B, K, d]."""
+        return tokens[:, 0] if self.settings.text.goal == "first" else masked_mean(tokens, valid)
 
     @torch.no_grad()
     def standardise(self, goals: Sequence[str], steps: Sequence[Step]) -> None:
@@ -111,7 +110,7 @@ class Model(nn.Module):
 
     def _run(self, encoder: TextEncoder | VisionEncoder, *arguments: object) -> Features:
         """A frozen encoder always works in the precision of its cached features, which the network was trained on."""
-        as_cached = not (self.caching or encoder.settings.tune)
+        as_cached = not (self.caching or self.float32 or encoder.settings.tune)
         with mixed_precision(self.device) if as_cached else nullcontext():
             features: Features = encoder(*arguments)
         return features
@@ -147,7 +146,7 @@ class Model(nn.Module):
         ]
         return Inputs(
             goals=goals,
-            goal=goal.vectors[:, 0] if self.settings.text.goal == "first" else masked_mean(goal.vectors, goal.valid),
+            goal=self.whole_goal(goal.vectors, goal.valid),
             goal_tokens=goal.vectors,
             goal_valid=goal.valid,
             vectors=mix("vectors"),

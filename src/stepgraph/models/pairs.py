@@ -8,7 +8,7 @@ Shapes: G graphs, I sources, J targets, d width, E pairs with a gradient.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import torch
@@ -18,6 +18,8 @@ from torch.autograd.function import once_differentiable
 
 TILE = 1 << 17
 """Numbers that one thread works on at a time: they stay in its cache."""
+SLICE = 32
+"""Features that an exported graph compares at a time. It cannot loop over tiles, whose number varies."""
 
 
 def pair_scores(left: Tensor, right: Tensor, gamma: Tensor, slope: float, *, fused: bool | None = None) -> Tensor:
@@ -25,6 +27,8 @@ def pair_scores(left: Tensor, right: Tensor, gamma: Tensor, slope: float, *, fus
 
     `fused` asks for compiled kernels in place of tiles, which is the default on CUDA.
     """
+    if torch.compiler.is_exporting():
+        return _from_maxima(left, -right, gamma, slope, _sliced_maxima(left, -right, gamma))
     with torch.autocast(left.device.type, enabled=False):
         scores: Tensor = _PairScores.apply(  # type: ignore[no-untyped-call]
             left.float(), right.float(), gamma.float(), slope, left.is_cuda if fused is None else fused
@@ -39,8 +43,7 @@ class _PairScores(torch.autograd.Function):
         ctx.save_for_backward(left, against, gamma)
         ctx.slope, ctx.fused = slope, fused
         maxima = (_compiled(_whole_maxima) if fused else _tiled_maxima)(left, against, gamma)
-        row = gamma[:, None]
-        return torch.add(slope * (row @ left.mT).mT - row @ against.mT, maxima, alpha=1 - slope)
+        return _from_maxima(left, against, gamma, slope, maxima)
 
     @staticmethod
     @once_differentiable
@@ -52,6 +55,16 @@ class _PairScores(torch.autograd.Function):
         by_target += ctx.slope * gradient.sum(1)[..., None]
         for_gamma = torch.linalg.vecdot(left, by_source, dim=1) - torch.linalg.vecdot(against, by_target, dim=1)
         return by_source.mul_(gamma[:, None]), by_target.mul_(gamma[:, None]), for_gamma, None, None
+
+
+def _from_maxima(left: Tensor, against: Tensor, gamma: Tensor, slope: float, maxima: Tensor) -> Tensor:
+    row = gamma[:, None]
+    return torch.add(slope * (row @ left.mT).mT - row @ against.mT, maxima, alpha=1 - slope)
+
+
+def _sliced_maxima(left: Tensor, against: Tensor, gamma: Tensor) -> Tensor:
+    slices = zip(*(part.split(SLICE, -1) for part in (left, against, gamma)), strict=True)
+    return reduce(torch.add, (_whole_maxima(*parts) for parts in slices))
 
 
 def _tiled_maxima(left: Tensor, against: Tensor, gamma: Tensor) -> Tensor:

@@ -55,8 +55,11 @@ class Inputs:
         if len(set(self.modalities)) == 1:
             return compute(self.modalities[0])
         image, text = compute("image"), compute("text")
-        pictured = send(torch.tensor([modality == "image" for modality in self.modalities]), text.device)
-        return torch.where(pictured.view(-1, *[1] * (text.ndim - dim % text.ndim - 1)), image, text)
+        return torch.where(self.pictured().view(-1, *[1] * (text.ndim - dim % text.ndim - 1)), image, text)
+
+    def pictured(self) -> Tensor:
+        """[N]: whether the candidate is seen as a picture."""
+        return send(torch.tensor([modality == "image" for modality in self.modalities]), self.vectors.device)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +97,11 @@ class Outputs:
         into_steps = torch.cat([self.start[..., None, :], self.block], -2).float().sigmoid()
         into_end = F.pad(self.end_column.sigmoid(), (1, 0))
         return torch.cat([F.pad(into_steps, (1, 0, 0, 1)), into_end[..., None]], -1)
+
+    def for_planning(self, pairs: bool) -> tuple[Tensor, ...]:
+        """The last layer's chances for the first goal: [N], or for pairs [N, N] and any attention [N, K]."""
+        chances = (self.block if pairs else self.start)[-1, 0].sigmoid()
+        return (chances, self.attention[-1, 0]) if pairs and self.attention is not None else (chances,)
 
     def own_attention(self, owners: Tensor) -> Tensor | None:
         """[L, N, K]: each candidate's attention under the goal that owns it."""

@@ -21,7 +21,8 @@ from stepgraph.graph.decode import Decoding
 
 FORMAT = "stepgraph.model/1"
 CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
-_PARTS = (CONFIG, WEIGHTS, CARD, "*.onnx", "tokenizer*", "curves.jsonl", "teaching.json")
+TOKENIZER, ENCODERS, EXPORT = "tokenizer.json", "encoders.safetensors", "export.json"
+_PARTS = (CONFIG, WEIGHTS, CARD, ENCODERS, EXPORT, "*.onnx", "tokenizer*", "curves.jsonl", "teaching.json")
 BUILT_IN = Path(__file__).parent.parent / "builtin"
 
 
@@ -83,13 +84,27 @@ def read_config(folder: Path) -> ModelConfig:
 
 
 def read_weights(folder: Path, config: ModelConfig) -> dict[str, NDArray[Any]]:
+    return read_tensors(folder / WEIGHTS, config.checksum)
+
+
+def read_tensors(file: Path, checksum: str) -> dict[str, NDArray[Any]]:
     try:
-        with (folder / WEIGHTS).open("rb") as stream:
-            if hashlib.file_digest(stream, "sha256").hexdigest() != config.checksum:
-                raise damaged(folder, f"{WEIGHTS} does not match its checksum")
-        return dict(load_file(folder / WEIGHTS))
+        with file.open("rb") as stream:
+            if hashlib.file_digest(stream, "sha256").hexdigest() != checksum:
+                raise damaged(file.parent, f"{file.name} does not match its checksum")
+        return dict(load_file(file))
     except (OSError, SafetensorError):
-        raise damaged(folder, f"{WEIGHTS} cannot be read") from None
+        raise damaged(file.parent, f"{file.name} cannot be read") from None
+
+
+def as_file(tensors: Mapping[str, NDArray[Any]]) -> tuple[bytes, str]:
+    """The content of a safetensors file, and its checksum."""
+    content = save({name: np.require(array, requirements="C") for name, array in tensors.items()})
+    return content, hashlib.sha256(content).hexdigest()
+
+
+def is_exported(folder: Path) -> bool:
+    return any(folder.glob("*.onnx"))
 
 
 def damaged(folder: Path, cause: str) -> StepgraphError:
@@ -114,9 +129,9 @@ def writing_model(
     from importlib.metadata import version
 
     check_destination(folder, overwrite=overwrite)
-    content = save({name: np.require(array, requirements="C") for name, array in weights.items()})
+    content, checksum = as_file(weights)
     versions = {"stepgraph": __version__} | {name: version(name) for name in ("torch", "transformers")}
-    config = config.model_copy(update={"checksum": hashlib.sha256(content).hexdigest(), "versions": versions})
+    config = config.model_copy(update={"checksum": checksum, "versions": versions})
     with atomic(folder, overwrite=overwrite) as draft:
         draft.mkdir()
         (draft / WEIGHTS).write_bytes(content)

@@ -3,8 +3,7 @@
 Shapes: n texts, K tokens, w the encoder's width.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -21,19 +20,11 @@ from stepgraph.models.encoders.cache import Arrays, FeatureCache
 from stepgraph.models.encoders.features import Features, send
 from stepgraph.models.encoders.pretrained import frozen_model, load_config, load_model, load_tokenizer, revision
 from stepgraph.models.settings import TextSettings
+from stepgraph.runtime.networks.reading import TOKENS_AT_ONCE, Tokens, by_length
 
 Spans = Sequence[tuple[int, int]]
 MASK, REPLACE, DELETE = 0.10, 0.02, 0.08
 """The chance of each fate for a word in training."""
-
-
-@dataclass(frozen=True)
-class Tokens:
-    ids: list[int]
-    offsets: list[tuple[int, int]]
-    """The characters that each token stands for: none, for special tokens and those that augmentation changed."""
-    words: list[int | None]
-    cut: bool = False
 
 
 class TextEncoder(nn.Module):
@@ -48,6 +39,15 @@ class TextEncoder(nn.Module):
     @cached_property
     def tokenizer(self) -> Any:
         return load_tokenizer(self.settings.name)
+
+    @property
+    def tower(self) -> Any:
+        return self.tuned or _text_tower(frozen_model(self.settings.name, self.device))
+
+    @property
+    def most_tokens(self) -> int:
+        # RoBERTa and its kin keep two positions back.
+        return int(min(self.tokenizer.model_max_length, getattr(self.config, "max_position_embeddings", 514) - 2))
 
     def forward(self, texts: Sequence[str], spans: Sequence[Spans | None] = ()) -> Features:
         """A token is marked if its characters overlap one of its text's `spans`."""
@@ -68,7 +68,7 @@ class TextEncoder(nn.Module):
                 row[: len(ranges)] = overlapping(ranges, wanted)
         valid = np.arange(vectors.shape[1]) < np.array([len(ranges) for ranges in offsets])[:, None]
         valid_there, marked_there = (send(torch.from_numpy(mask), self.device) for mask in (valid, marked))
-        return Features(vectors, valid_there, marked_there, F.normalize(vectors.sum(1), dim=-1))
+        return Features(vectors, valid_there, marked_there, summarise(vectors))
 
     def prefetch(self, texts: Sequence[str]) -> None:
         """Cache many texts at once, which batches them better than one pool can."""
@@ -76,23 +76,18 @@ class TextEncoder(nn.Module):
             self.cache.fill(texts, self._cacheable)
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
-        # RoBERTa and its kin keep two positions back.
-        most = min(self.tokenizer.model_max_length, getattr(self.config, "max_position_embeddings", 514) - 2)
-        batch = self.tokenizer(list(texts), truncation=True, max_length=most, split_special_tokens=True)
+        batch = self.tokenizer(list(texts), truncation=True, max_length=self.most_tokens, split_special_tokens=True)
         if batch.encodings is None:
             raise StepgraphError(f"The tokenizer of {self.settings.name} gives no offsets: name another text encoder.")
-        return [
-            Tokens(one.ids, one.offsets, one.word_ids, bool(one.overflowing))
-            if one.ids
-            else Tokens([self.tokenizer.unk_token_id or 0], [(0, 0)], [None])
-            for one in batch.encodings
-        ]
+        return [Tokens.of(one, self.tokenizer.unk_token_id or 0) for one in batch.encodings]
 
     def _encode(self, tokens: Sequence[Tokens]) -> list[Tensor]:
         """[its own length, w] for each text."""
-        model = self.tuned or _text_tower(frozen_model(self.settings.name, self.device))
+        model = self.tower
         states: dict[int, Tensor] = {}
-        for batch in by_length([len(one.ids) for one in tokens], 2048 if self.device.type == "cpu" else 32768):
+        for batch in by_length(
+            [len(one.ids) for one in tokens], TOKENS_AT_ONCE if self.device.type == "cpu" else 32768
+        ):
             ids = [torch.tensor(tokens[i].ids) for i in batch]
             hidden = model(
                 input_ids=send(pad_sequence(ids, True, self.tokenizer.pad_token_id or 0), self.device),
@@ -119,16 +114,9 @@ def _text_tower(model: Any) -> Any:
     return tower
 
 
-def by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Positions in batches of like length, each of at most `budget` tokens with its padding."""
-    batch: list[int] = []
-    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[position] > budget:
-            yield batch
-            batch = []
-        batch.append(position)
-    if batch:
-        yield batch
+def summarise(vectors: Tensor) -> Tensor:
+    """[n, w] unit vectors from [n, K, w] that are zero on padding."""
+    return F.normalize(vectors.sum(1), dim=-1)
 
 
 def overlapping(offsets: Spans, spans: Spans) -> NDArray[np.bool_]:

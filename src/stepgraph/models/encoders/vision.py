@@ -29,6 +29,7 @@ from stepgraph.models.encoders.pretrained import fetch, frozen_model, load_confi
 from stepgraph.models.encoders.regions import View, mark_cells
 from stepgraph.models.encoders.resnext import ResNeXt, load_resnext
 from stepgraph.models.settings import RESNEXT, VisionSettings
+from stepgraph.runtime.networks.reading import PICTURES_AT_ONCE, Framing
 
 IMAGENET = {"size": 256, "image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 
@@ -72,7 +73,7 @@ class VisionEncoder(nn.Module):
         if stated := (getattr(config, "hidden_sizes", None) or [getattr(config, "hidden_size", 0)])[-1]:
             return int(stated)
         with torch.no_grad():
-            return self._run(self.pixels(Image.new("RGB", (8, 8)))[None].to(self.device))[0].shape[-1]
+            return self.look(self.pixels(Image.new("RGB", (8, 8)))[None].to(self.device))[0].shape[-1]
 
     def forward(self, steps: Sequence[Step]) -> Features:
         """The steps' pictures, with the cells under their boxes marked."""
@@ -118,12 +119,10 @@ class VisionEncoder(nn.Module):
 
     def pixels(self, picture: Image.Image) -> Tensor:
         """[3, S, S]"""
-        side, mean, deviation = self._preparation
-        scaled = np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR), dtype=np.float32) / 255
-        return torch.from_numpy((scaled - mean) / deviation).permute(2, 0, 1)
+        return torch.from_numpy(self.framing.pixels(picture))
 
     @cached_property
-    def _preparation(self) -> tuple[int, Any, Any]:
+    def framing(self) -> Framing:
         from transformers import ImageProcessingMixin
 
         stated: dict[str, Any] = IMAGENET
@@ -132,7 +131,7 @@ class VisionEncoder(nn.Module):
         size = stated.get("crop_size") if stated.get("do_center_crop", True) else None
         size = size or stated["size"]
         side = size if isinstance(size, int) else size.get("height") or size["shortest_edge"]
-        return side, np.float32(stated["image_mean"]), np.float32(stated["image_std"])
+        return Framing(side, stated["image_mean"], stated["image_std"])
 
     @cached_property
     def _cache(self) -> FeatureCache:
@@ -148,7 +147,7 @@ class VisionEncoder(nn.Module):
         return keys, lambda missing: self._cacheable([paths[keys.index(key)] for key in missing])
 
     def _encode(self, paths: Sequence[Path], views: Sequence[View]) -> tuple[Tensor, Tensor, list[Any]]:
-        least = 2 * self._preparation[0]
+        least = self.framing.decoded_side
 
         def read(path: Path, view: View) -> tuple[Tensor, tuple[int, int]]:
             picture = open_picture(path, at_least=least)
@@ -156,11 +155,11 @@ class VisionEncoder(nn.Module):
 
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:
             pixels, sizes = zip(*threads.map(read, paths, views), strict=True)
-        batches = send(torch.stack(pixels), self.device).split(8 if self.device.type == "cpu" else 256)
-        vectors, summary = (torch.cat(parts) for parts in zip(*map(self._run, batches), strict=True))
+        batches = send(torch.stack(pixels), self.device).split(PICTURES_AT_ONCE if self.device.type == "cpu" else 256)
+        vectors, summary = (torch.cat(parts) for parts in zip(*map(self.look, batches), strict=True))
         return vectors, summary, list(sizes)
 
-    def _run(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def look(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """[n, K, w] cells and a summary from [n, 3, S, S]."""
         pooled = None
         if isinstance(self.trunk, ResNeXt):

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from stepgraph.models.tracing import add_weight
 from stepgraph.runtime.joint.weights import SCALE
 
 _CONSTANTS = {
@@ -15,12 +16,6 @@ _CONSTANTS = {
     "middle": np.array(128, dtype=np.uint8),
     "tiny": np.array(1e-12, dtype=np.float32),
 }
-
-
-def add_weight(graph: onnx.GraphProto, name: str, kind: int, shape: list[int]) -> None:
-    """Name a weight that the engine will supply."""
-    tensor = graph.initializer.add(name=name, data_type=kind, dims=shape, data_location=TensorProto.EXTERNAL)
-    tensor.external_data.add(key="location", value="weights.safetensors")
 
 
 def with_packed_weights(source: onnx.ModelProto, packed: Collection[str], *, integers: bool) -> onnx.ModelProto:

@@ -17,12 +17,22 @@ class Gpo(nn.Module):
         super().__init__()
         self.gru = nn.GRU(code, hidden, batch_first=True, bidirectional=True)
         self.score = nn.Linear(hidden, 1, bias=False)
+        self.table: Tensor | None = None
 
     def forward(self, vectors: Tensor, valid: Tensor) -> Tensor:
         """[n, d] from [n, K, d] and [n, K]."""
-        theta = self.weights(valid.sum(1))
+        lengths = valid.sum(1)
+        if self.table is None:
+            theta = self.weights(lengths)
+        else:
+            theta = self.table[lengths[:, None] - 1, torch.arange(valid.shape[1], device=valid.device)]
         ranked = vectors.mT.masked_fill(~valid[:, None], -1e4).topk(theta.shape[1]).values
         return (ranked * theta[:, None]).sum(2)
+
+    @torch.no_grad()
+    def tabulate(self, longest: int) -> None:
+        """Fix the weights of every length, for export: a GRU over packed sequences cannot be traced."""
+        self.table = self.weights(torch.arange(1, longest + 1, device=self.score.weight.device))
 
     def weights(self, lengths: Tensor) -> Tensor:
         """[n, the greatest length]. They depend on the length alone, so each length is computed once."""

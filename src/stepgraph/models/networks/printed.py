@@ -12,12 +12,17 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from stepgraph.graph.targets import allowed_edges
 from stepgraph.metrics.scores import MODALITIES, Modality
 from stepgraph.models.network import Inputs, Network, Outputs, Settings
 from stepgraph.models.networks.parts import AdditiveAttention, CosineTerm, glorot, masked_mean, masked_softmax
 from stepgraph.models.networks.sgan import SLOPE
 from stepgraph.models.pairs import pair_scores
+
+
+def allowed_among(nodes: Tensor) -> Tensor:
+    """[V, V]: `graph.targets.allowed_edges` from the nodes' numbers, so that it can be traced for any V."""
+    i, j, end = nodes[:, None], nodes[None], nodes[-1]
+    return ((i == end) & (j == end)) | ((i != end) & (i != j) & (j > 0) & ((i > 0) | (j != end)))
 
 
 class PrintedOptions(Settings):
@@ -42,7 +47,7 @@ class PrintedSgan(Network):
         goal = inputs.goal[:, None]
         steps = masked_mean(inputs.vectors, inputs.valid).expand(len(goal), -1, -1)
         states = torch.cat([goal, steps, goal @ self.end.T], 1)  # [B, V, d]
-        allowed = torch.from_numpy(allowed_edges(steps.shape[1])).to(goal.device)
+        allowed = allowed_among(torch.arange(states.shape[1], device=goal.device))
         keys = inputs.by_modality(lambda modality: self._attention(modality).project(inputs.vectors))
         logits, alphas = [], []
         for w_left, w_right, gamma in zip(self.left, self.right, self.gamma, strict=True):
