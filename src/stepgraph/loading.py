@@ -1,5 +1,6 @@
 """Choosing what stands behind a planner: an exported graph, a PyTorch network, or either with a vision encoder."""
 
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -8,6 +9,8 @@ from stepgraph.data.records import Step
 from stepgraph.errors import has_extra, require_extra
 from stepgraph.runtime.folder import find_model, is_exported, read_config
 from stepgraph.runtime.scoring import Scorer, TextChecker
+
+_wrapping = threading.Lock()  # Or two threads might each make a picture scorer, and load its encoder twice.
 
 
 def load_scorer(model: str | Path | None, device: str | None) -> Scorer:
@@ -47,7 +50,8 @@ def scorer_for(scorer: Scorer, goal: str, steps: Sequence[Step], notes: list[str
             "Nothing reads order from pictures, so the steps without text keep the guide's order "
             "or wait for nothing: add captions."
         )
-    return _with_pictures(scorer)
+    with _wrapping:
+        return _with_pictures(scorer)
 
 
 @lru_cache(maxsize=2)

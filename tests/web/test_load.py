@@ -6,7 +6,7 @@ import pytest
 from doubles import WordScorer
 from web.support import GOAL, STEPS, picture
 
-from stepgraph import Planner, Request
+from stepgraph import Planner, Request, loading
 from stepgraph.web.batching import Batcher
 from stepgraph.web.refusals import Refusal
 from stepgraph.web.settings import Capacity
@@ -92,3 +92,27 @@ def test_too_many_uploads_are_refused(start):
     client = start(capacity=Capacity(open_uploads=0))
     assert client.post("/api/pictures", files={"file": ("a.png", picture())}).status_code == 429
     assert client.get("/api/saved").status_code == 200
+
+
+def test_plans_from_text_do_not_wait_while_the_vision_encoder_loads(start, monkeypatch):
+    loading_now, loaded = threading.Event(), threading.Event()
+
+    def slowly(scorer):
+        loading_now.set()
+        assert loaded.wait(60)
+        return scorer
+
+    monkeypatch.setattr(loading, "_with_pictures", slowly)
+    (scorer := WordScorer()).sees_pictures = False
+    client = start(Planner(scorer))
+    image = client.post("/api/pictures", files={"file": ("a.png", picture())}).json()["id"]
+    with ThreadPoolExecutor(2) as pool:
+        try:
+            steps = [{"text": "Boil water", "image": image}]
+            pictured = pool.submit(client.post, "/api/arrange", json={"goal": GOAL, "steps": steps})
+            assert loading_now.wait(60)
+            worded = pool.submit(client.post, "/api/arrange", json={"goal": GOAL, "steps": STEPS})
+            assert worded.result(30).status_code == 200 and not pictured.done()
+        finally:
+            loaded.set()
+        assert pictured.result(60).status_code == 200

@@ -45,6 +45,8 @@ class TorchScorer(NetworkScorer):
 
     def runs(self, goals: Sequence[str], steps: Sequence[Step], *, pairs: bool) -> list[list[Run]]:
         self.refuse_ranker()
+        if self.model.vision and any(step.image for step in steps):
+            _ = self.model.vision.trunk  # Loaded before the turn is taken, so that plans from text do not wait.
 
         def run(inputs: Inputs) -> Run:
             answer = self.model.network(inputs, pairs).for_planning(pairs)

@@ -1,14 +1,16 @@
-"""One thread feeds the model. Requests that arrive while it is busy go through it together."""
+"""A thread feeds the model. Requests that arrive while it is busy go through it together."""
 
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+from stepgraph.data.records import Step
 from stepgraph.plan import Plan
 from stepgraph.planner import BATCH, Planner, Request
+from stepgraph.runtime.scoring import Collection
 from stepgraph.web.refusals import Refusal
 from stepgraph.web.settings import Capacity
 
@@ -71,3 +73,24 @@ class Batcher:
                 waiting.future.set_exception(result)
             else:
                 waiting.future.set_result(result)
+
+
+class Lanes:
+    """Pictures are slow, and the first loads an encoder, so plans from text never queue behind them.
+
+    Which steps a library will offer is not known beforehand, so each library has a lane of its own.
+    """
+
+    def __init__(self, planner: Callable[[], Planner], capacity: Capacity, libraries: Iterable[Collection]) -> None:
+        lanes: list[str | int] = ["text", "pictures", *map(id, libraries)]
+        self._lanes = {lane: Batcher(planner, capacity) for lane in lanes}
+
+    def submit(self, request: Request) -> Future[Plan]:
+        if isinstance(request.steps, Collection):
+            return self._lanes[id(request.steps)].submit(request)
+        pictured = any(isinstance(step, Step) and step.image for step in request.steps)
+        return self._lanes["pictures" if pictured else "text"].submit(request)
+
+    def close(self) -> None:
+        for batcher in self._lanes.values():
+            batcher.close()

@@ -15,7 +15,7 @@ from stepgraph.graph.plans import PlanData
 from stepgraph.planner import Request
 from stepgraph.progress import log
 from stepgraph.training.teaching import as_text
-from stepgraph.web.batching import Batcher
+from stepgraph.web.batching import Lanes
 from stepgraph.web.refusals import Refusal
 
 MOST_PROCEDURES = 5_000
@@ -55,7 +55,7 @@ def request_for(procedure: Procedure) -> Request:
 class Queue:
     """Scores on first use and again after a change of model, one procedure at a time, so that plans come first."""
 
-    def __init__(self, path: Path, batcher: Batcher) -> None:
+    def __init__(self, path: Path, lanes: Lanes) -> None:
         path = find_split(path, "train")
         self.procedures: dict[str, Procedure] = {}
         for number, procedure in enumerate(islice(stream_procedures(path), MOST_PROCEDURES + 1)):
@@ -63,7 +63,7 @@ class Queue:
                 log.warning("The queue holds the first %s procedures of %s: split it for the rest.", number, path)
             elif self.procedures.setdefault(procedure.id, procedure) is not procedure:
                 raise StepgraphError(f"{path} has two procedures with the id {procedure.id!r}: rename one.")
-        self._batcher, self._lock = batcher, threading.Lock()
+        self._lanes, self._lock = lanes, threading.Lock()
         self._model: str | None = None
         self._scores: list[Offer | str] = []
 
@@ -90,7 +90,7 @@ class Queue:
         while scores is self._scores and len(scores) < len(procedures):
             procedure = procedures[len(scores)]
             try:
-                plan = self._batcher.submit(request_for(as_text(procedure))).result()
+                plan = self._lanes.submit(request_for(as_text(procedure))).result()
             except Refusal:
                 time.sleep(1)
             except StepgraphError as error:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel
 
 from stepgraph.web.database import Database
+from stepgraph.web.pictures import ids_in
 from stepgraph.web.refusals import Refusal
 from stepgraph.web.sheets import Content, SavedPlan, Sheet
 
@@ -56,6 +57,11 @@ class SavedPlans:
         with self._database.transaction() as connection:
             rows = connection.execute(f"SELECT {', '.join(Summary.model_fields)} FROM plans ORDER BY updated DESC")
             return [Summary(**row) for row in rows]
+
+    def pictures(self) -> set[str]:
+        """The ids that any plan names, in its sheet or in its guess."""
+        with self._database.transaction() as connection:
+            return {one for (content,) in connection.execute("SELECT content FROM plans") for one in ids_in(content)}
 
     def checked(self) -> list[SavedPlan]:
         """The corrections, oldest first."""

@@ -1,6 +1,7 @@
 """Everything that lives as long as the server does."""
 
 import asyncio
+import threading
 from collections.abc import Sequence
 
 from starlette.concurrency import run_in_threadpool
@@ -9,16 +10,19 @@ from stepgraph.data.records import Procedure, Step
 from stepgraph.errors import StepgraphError
 from stepgraph.graph.plans import PlanData
 from stepgraph.planner import Planner, Request
-from stepgraph.web.batching import Batcher
+from stepgraph.progress import log
+from stepgraph.web.batching import Lanes
 from stepgraph.web.database import Database
 from stepgraph.web.guesses import without_paths
 from stepgraph.web.inputs import ArrangeJob, PlanJob
-from stepgraph.web.pictures import Pictures
+from stepgraph.web.pictures import Pictures, ids_in
 from stepgraph.web.queues import Queue
 from stepgraph.web.refusals import Refusal
 from stepgraph.web.saved import SavedPlans
 from stepgraph.web.serving import Serving
 from stepgraph.web.settings import Settings
+
+SWEEP_SECONDS = 60
 
 
 class Services:
@@ -37,8 +41,11 @@ class Services:
         self.saved = SavedPlans(self.database)
         self.pictures = Pictures(workspace / "pictures")
         self.serving = Serving(self.database, settings, planner)
-        self._batcher = Batcher(lambda: self.serving.current.planner, settings.capacity)
-        self.queues = {name: Queue(path, self._batcher) for name, path in settings.datasets.items()}
+        self._lanes = Lanes(lambda: self.serving.current.planner, settings.capacity, self.libraries.values())
+        self.queues = {name: Queue(path, self._lanes) for name, path in settings.datasets.items()}
+        self._closed = threading.Event()
+        self._sweeper = threading.Thread(target=self._keep_sweeping, name="sweeper", daemon=True)
+        self._sweeper.start()
 
     async def run_job(self, job: PlanJob | ArrangeJob) -> tuple[PlanData, Sequence[Step] | None]:
         """The plan, and the steps that were given; None stands for a library."""
@@ -53,7 +60,7 @@ class Services:
         return await self.run(Request(job.goal, self.libraries[job.library], known=known, caution=job.caution)), None
 
     async def run(self, request: Request) -> PlanData:
-        plan = await asyncio.wrap_future(self._batcher.submit(request))
+        plan = await asyncio.wrap_future(self._lanes.submit(request))
         from_library = not isinstance(request.steps, list)
         if from_library or any(step.image for step in (*plan.steps, *plan.left_out)):
             return await run_in_threadpool(without_paths, plan, self.pictures, from_library=from_library)
@@ -73,9 +80,28 @@ class Services:
             procedures[procedure.id] = procedure
         return list(procedures.values())
 
+    def delete(self, identifier: str, revision: int) -> None:
+        """The pictures are released first, so that a kill in between leaves none behind for good."""
+        self.pictures.release(ids_in(self.saved.get(identifier).model_dump_json()))
+        self.saved.delete(identifier, revision)
+
+    def sweep(self) -> None:
+        self.pictures.sweep(self.saved.pictures, self.settings.capacity.picture_seconds)
+
+    def _keep_sweeping(self) -> None:
+        while True:
+            try:
+                self.sweep()
+            except (OSError, Refusal) as error:
+                log.warning("The pictures of deleted plans cannot be removed now: %s", error)
+            if self._closed.wait(SWEEP_SECONDS):
+                return
+
     def close(self) -> None:
+        self._closed.set()
+        self._sweeper.join()
         for queue in self.queues.values():
             queue.close()
         self.serving.lessons.stop()
-        self._batcher.close()
+        self._lanes.close()
         self.database.close()

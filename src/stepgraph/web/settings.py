@@ -23,6 +23,8 @@ class Capacity:
     waiting_plans: int = 128
     waiting_seconds: float = 10.0
     """New planning requests are refused while one has been waiting for this long."""
+    picture_seconds: float = 3600.0
+    """How long a deleted plan's pictures outlast it, and their last use."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Fetching pretrained models: from the disk where possible, and never with code of their own."""
 
 import hashlib
+import threading
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +11,8 @@ import torch
 
 from stepgraph.errors import StepgraphError
 from stepgraph.progress import log
+
+_loading = threading.RLock()  # While Transformers loads a model, it changes settings of the whole process.
 
 
 def fetch(load: Callable[..., Any], name: str, **options: Any) -> Any:
@@ -26,7 +29,8 @@ def fetch(load: Callable[..., Any], name: str, **options: Any) -> Any:
         verbosity = logging.get_verbosity()
         logging.set_verbosity_error()  # It would list the weights of every task head that is left out.
         try:
-            return load(name, local_files_only=offline, trust_remote_code=False, **options)
+            with _loading:
+                return load(name, local_files_only=offline, trust_remote_code=False, **options)
         except Exception as error:  # Transformers and the hub client raise many kinds, and the cure is the same.
             reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")[:160]
         finally:

@@ -66,6 +66,8 @@ class ExportedScorer(NetworkScorer):
         self._opening = threading.Lock()
 
     def session(self, graph: str) -> Session:
+        if opened := self._sessions.get(graph):  # Without waiting for a thread that is opening another.
+            return opened
         with self._opening:
             if graph not in self._sessions:
                 named = {name: self.weights[name] for name in self.export.graphs.get(graph, ()) if name in self.weights}

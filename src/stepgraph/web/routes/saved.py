@@ -62,7 +62,8 @@ def save(id: str, change: Save, server: Server) -> SavedPlan:
 
 @router.delete("/saved/{id}", status_code=204)
 def delete_saved(id: str, revision: int, server: Server) -> None:
-    server.saved.delete(id, revision)
+    """Its pictures follow an hour later, unless another plan has them."""
+    server.delete(id, revision)
 
 
 @router.get("/saved/{id}/schedule")
