@@ -1,13 +1,16 @@
 """Tiny encoders with random weights, and toy procedures, so that training runs in moments and offline."""
 
+import json
 import random
 import string
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from stepgraph.data.records import Procedure
+from stepgraph.evaluation.pooled import Evaluation
 
 TOPICS = "apple boat chair drum egg fence glove hat igloo jam kite lamp mask net oven pie quilt rope sock tent".split()
 VERBS = ["buy", "wash", "cut", "paint"]
@@ -37,12 +40,39 @@ def tiny_encoders(folder, *, pictures=True):
     return {"text.name": str(text), "vision": {"name": str(vision), "grid": None} if pictures else None}
 
 
+def write_word_encoder(folder, tokenizer):
+    """One-hot word vectors as an ONNX graph, so that a cosine counts shared words."""
+    import onnx
+    from onnx import helper
+
+    size = len(json.loads(tokenizer.read_bytes())["model"]["vocab"])
+    graph = helper.make_graph(
+        [helper.make_node("Gather", ["table", "input_ids"], ["states"])],
+        "words",
+        [helper.make_tensor_value_info("input_ids", onnx.TensorProto.INT64, ["texts", "tokens"])],
+        [helper.make_tensor_value_info("states", onnx.TensorProto.FLOAT, ["texts", "tokens", size])],
+        [onnx.numpy_helper.from_array(np.eye(size, dtype=np.float32), "table")],
+    )
+    (folder / "onnx").mkdir(parents=True)
+    onnx.save(
+        helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)]), folder / "onnx/model.onnx"
+    )
+    (folder / "tokenizer.json").write_bytes(tokenizer.read_bytes())
+
+
 def tiny_recipe(name, folder, changes=None, *, pictures=True):
     """The named recipe on tiny encoders, 16 wide, for two epochs."""
     from stepgraph.training.recipes import get_recipe
 
     small = {"width": 16, "schedule": {"epochs": 2, "mixed_precision": False}}
     return get_recipe(name, tiny_encoders(folder, pictures=pictures) | small).changed(changes or {})
+
+
+def evaluate_pools(scorer, pools):
+    evaluation = Evaluation()
+    for pool in pools:
+        evaluation.add(pool, scorer.score_pool(pool))
+    return evaluation
 
 
 def toy_procedures(count=16, pictures=None):

@@ -25,6 +25,12 @@ def require_extra(extra: Literal["torch", "web"], feature: str) -> None:
         )
 
 
+def unreadable(name: object, error: OSError) -> StepgraphError:
+    if isinstance(error, FileNotFoundError):
+        return StepgraphError(f"{name} does not exist: check the name.")
+    return StepgraphError(f"Cannot read {name}: {(error.strerror or str(error)).lower()}.")
+
+
 def first_problem(error: "ValidationError") -> str:
     """The first complaint of a pydantic error, as a clause: "steps.2.text: input should be a valid string"."""
     problem = error.errors()[0]

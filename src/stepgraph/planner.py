@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 
 from stepgraph import limits
-from stepgraph.data.records import Step, StepLike, as_steps
+from stepgraph.data.records import Step, StepLike, as_steps, reading_order
 from stepgraph.errors import StepgraphError
 from stepgraph.graph.assemble import find_doubts, working_order
 from stepgraph.graph.copies import find_copies
 from stepgraph.graph.decode import decode
 from stepgraph.graph.known import Facts, Known, resolve
-from stepgraph.graph.plans import LeftOut, PlanStep, describe
+from stepgraph.graph.plans import EMPTY, LeftOut, PlanStep, describe
 from stepgraph.loading import load_scorer, scorer_for
 from stepgraph.plan import Plan
 from stepgraph.runtime.scoring import Collection, Dependencies, Problem, Relevance, Scorer
@@ -121,8 +121,7 @@ class Planner:
             ordered = found.ordered and not known.edges and not known.include
         else:
             given = _read_pool(request.steps, select=request.select)
-            # Sorting by content is what makes the input's order irrelevant, down to the rounding of the scores.
-            indices = range(len(given)) if ordered else sorted(range(len(given)), key=lambda i: given[i].content)
+            indices = reading_order(given, ordered=ordered)
             steps = [given[index] for index in indices]
         facts = resolve(known, steps, indices, ordered=ordered)
         scorer = scorer_for(self.scorer, request.goal, steps, notes)
@@ -207,8 +206,7 @@ def _assemble(job: _Job, found: Dependencies | None) -> Plan:
     ]
     goal = job.request.goal
     if found is None:
-        note = "No step fits this goal, so the plan is empty."
-        return Plan(goal=goal, steps=[], left_out=left_out, notes=[note, *job.notes])
+        return Plan(goal=goal, steps=[], left_out=left_out, notes=[EMPTY, *job.notes])
 
     row = {position: number for number, position in enumerate(job.chosen)}
     required = [(row[a], row[b]) for a, b in job.facts.edges]

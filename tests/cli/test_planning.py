@@ -231,3 +231,8 @@ def test_ctrl_c_and_a_closed_pipe_end_quietly(tmp_path, interrupt):
         run.stdout.close()
         assert run.stderr.read() == b""
         assert run.wait() in ([130] if interrupt else [1, 141])
+
+
+def test_a_name_in_a_notice_cannot_steer_the_terminal(run):
+    Path("a\x1b[2J.csv").write_text("Step,Minutes\nBoil water,soon")
+    assert run("arrange", "a\x1b[2J.csv").err.startswith("a\ufffd[2J.csv, line 2: 'soon' is not a duration")

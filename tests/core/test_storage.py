@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stepgraph import Planner, Procedure, Step, StepgraphError
-from stepgraph.data.datasets import read_procedures, write_procedures
+from stepgraph.data.datasets import find_split, read_procedures, write_procedures
 from stepgraph.files import atomic, write_file
 from stepgraph.runtime.folder import ModelConfig, read_config, read_weights, writing_model
 
@@ -89,3 +89,11 @@ def test_a_failed_download_says_so(monkeypatch):
     monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
     with pytest.raises(StepgraphError, match="could not be fetched"):
         Planner.load("someone/some-model")
+
+
+def test_a_split_that_hides_another_is_named(tmp_path, caplog):
+    (tmp_path / "dev.jsonl").touch()
+    assert (find_split(tmp_path, "dev").name, caplog.text) == ("dev.jsonl", "")
+    (tmp_path / "dev.jsonl.gz").touch()
+    assert find_split(tmp_path, "dev").name == "dev.jsonl.gz"
+    assert "dev.jsonl beside it is not" in caplog.text

@@ -1,9 +1,7 @@
-import json
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
-from tiny import tiny_recipe, toy_procedures
+from tiny import tiny_recipe, toy_procedures, write_word_encoder
 from typer.testing import CliRunner
 
 from stepgraph.cli import app
@@ -26,26 +24,6 @@ def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
-def write_encoder(folder, tokenizer):
-    """One-hot word vectors as an ONNX graph, so that a cosine counts shared words."""
-    import onnx
-    from onnx import helper
-
-    size = len(json.loads(tokenizer.read_bytes())["model"]["vocab"])
-    graph = helper.make_graph(
-        [helper.make_node("Gather", ["table", "input_ids"], ["states"])],
-        "words",
-        [helper.make_tensor_value_info("input_ids", onnx.TensorProto.INT64, ["texts", "tokens"])],
-        [helper.make_tensor_value_info("states", onnx.TensorProto.FLOAT, ["texts", "tokens", size])],
-        [onnx.numpy_helper.from_array(np.eye(size, dtype=np.float32), "table")],
-    )
-    (folder / "onnx").mkdir(parents=True)
-    onnx.save(
-        helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)]), folder / "onnx/model.onnx"
-    )
-    (folder / "tokenizer.json").write_bytes(tokenizer.read_bytes())
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("evaluate")
@@ -57,7 +35,7 @@ def folder(tmp_path_factory):
         patch.setenv("STEPGRAPH_CACHE", str(folder / "cache"))
         for name in ("sgan", "skip-plan"):
             train(tiny_recipe(f"{name}-small", folder), procedures, folder / name, dev=procedures)
-        write_encoder(folder / "words", folder / "tiny-bert" / "tokenizer.json")
+        write_word_encoder(folder / "words", folder / "tiny-bert" / "tokenizer.json")
         yield folder
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from doubles import WordScorer
+from tiny import evaluate_pools
 from typer.testing import CliRunner
 
 from stepgraph import Planner
@@ -17,7 +18,6 @@ from stepgraph.errors import StepgraphError
 from stepgraph.evaluation import measures, tasks
 from stepgraph.evaluation.adapters import ScorerPools, TrivialPools
 from stepgraph.evaluation.answers import trivial_answers
-from stepgraph.evaluation.pooled import evaluate_pools
 from stepgraph.evaluation.reliability import reliability_plot
 from stepgraph.evaluation.report import answer_jobs, jobs_of, plan_tables, pool_tables
 from stepgraph.evaluation.suite import MAIN, SETS, Suite

@@ -1,11 +1,10 @@
 import pytest
 import torch
 import transformers
-from tiny import tiny_recipe
+from tiny import evaluate_pools, tiny_recipe
 
 from stepgraph.data.pools import evaluation_pools
 from stepgraph.errors import StepgraphError
-from stepgraph.evaluation.pooled import evaluate_pools
 from stepgraph.models.model import Model
 from stepgraph.models.store import load_scorer_from
 from stepgraph.runtime.folder import read_config

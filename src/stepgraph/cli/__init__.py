@@ -51,8 +51,18 @@ for _module in (
     import_module(f"{__name__}.{_module}").register(app)
 
 
+class _Printable(logging.Formatter):
+    """Notices quote the names and the content of users' files, which must not steer a terminal."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        from stepgraph.render.wording import printable
+
+        return printable(super().format(record))
+
+
 def main() -> None:
     handler = logging.StreamHandler()
+    handler.setFormatter(_Printable())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -8,7 +8,7 @@ import typer
 
 def import_command(
     checkpoint: Annotated[Path, typer.Argument(help="A checkpoint of the SGAN authors, such as model_best.pth.")],
-    out: Annotated[Path, typer.Option("-o", "--out", help="The model folder to write.")],
+    out: Annotated[Path, typer.Option("--output", "--out", "-o", help="The model folder to write.")],
     text_encoder: Annotated[
         str | None, typer.Option(help="Where to find its tokenizer. The default is bert-base-uncased.")
     ] = None,

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from stepgraph.cli.output import ForceOption
 from stepgraph.errors import StepgraphError, require_extra
 from stepgraph.progress import log, track
 
@@ -15,7 +16,6 @@ SHOWN = 20
 """Rejected records that are named one by one."""
 
 Data = Annotated[Path, typer.Argument(help="A JSON Lines file, or a folder with one for each split.")]
-Force = Annotated[bool, typer.Option("--force", help="Overwrite the output.")]
 
 
 class Source(StrEnum):
@@ -38,7 +38,7 @@ def import_command(
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the splits, or one .jsonl[.gz] file.")],
     images: Annotated[Path | None, typer.Option(help="VisualHow's pictures. [default: SOURCE/images]")] = None,
     image_table: Annotated[Path | None, typer.Option(help="A CSV file of VisualHow addresses and their files.")] = None,
-    force: Force = False,
+    force: ForceOption = False,
 ) -> None:
     """Convert a published data set to stepgraph's records. A record that cannot be converted is named."""
     from stepgraph.data.datasets import write_procedures
@@ -80,12 +80,13 @@ def check_command(
 ) -> None:
     """Name bad records, missing pictures, duplicates and leaks between splits. A fault sets exit status 2."""
     from stepgraph.data.check import check
+    from stepgraph.render.wording import inline
 
     faults = warnings = 0
     for finding in check(*data):
         faults, warnings = faults + finding.fault, warnings + (not finding.fault)
         line = finding.message if finding.fault else f"Warning: {finding.message}"
-        typer.echo("".join(letter if letter.isprintable() else " " for letter in line))
+        typer.echo(inline(line))
     typer.echo(f"Faults: {faults:,}. Warnings: {warnings:,}.")
     if faults:
         raise typer.Exit(2)
@@ -97,7 +98,7 @@ def stats_command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Also save plots (.png, .svg, .pdf) or the figures (.json).")
     ] = None,
-    force: Force = False,
+    force: ForceOption = False,
 ) -> None:
     """Count procedures, graphs, categories, frequent words and parts of speech."""
     require_extra("torch", "Describing a data set")
@@ -107,6 +108,7 @@ def stats_command(
     from stepgraph.data.splits import split_files
     from stepgraph.data.stats import Stats
     from stepgraph.files import refuse_existing, write_file
+    from stepgraph.render.wording import printable
 
     if output and output.suffix.lower() not in (".png", ".svg", ".pdf", ".json"):
         raise StepgraphError(f"Cannot tell the format of {output}: end its name in .png, .svg, .pdf or .json.")
@@ -123,7 +125,7 @@ def stats_command(
         from stepgraph.data.stats_plots import save_plots
 
         save_plots(stats, output, overwrite=force)
-    typer.echo(stats.to_text())
+    typer.echo(printable(stats.to_text()))
 
 
 @data.command("ground")
@@ -137,7 +139,7 @@ def ground_command(
     ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Also replace the labels that steps have.")] = False,
     device: Annotated[str | None, typer.Option(help="Such as cpu or cuda.")] = None,
-    force: Force = False,
+    force: ForceOption = False,
 ) -> None:
     """Label each step's key phrases, and find their boxes in its picture."""
     require_extra("torch", "Grounding")

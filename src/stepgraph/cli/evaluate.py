@@ -1,16 +1,10 @@
 """`stepgraph evaluate`: a model's figures, or another system's, beside the trivial predictors."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
-
-if TYPE_CHECKING:
-    from stepgraph.evaluation.cosine import TextEncoder
-    from stepgraph.evaluation.tables import Report
-    from stepgraph.planner import Planner
 
 
 class Format(StrEnum):
@@ -25,15 +19,6 @@ class SuiteName(StrEnum):
 class Pooling(StrEnum):
     corrected = "corrected"
     paper = "paper"
-
-
-@dataclass(frozen=True)
-class _Setup:
-    data: Path
-    split: str
-    models: list[str] | None
-    encoder: str | None
-    device: str | None
 
 
 def register(app: typer.Typer) -> None:
@@ -66,6 +51,7 @@ def evaluate(
 ) -> None:
     """Score a model, or another system's plans, beside trivial predictors."""
     from stepgraph.errors import StepgraphError
+    from stepgraph.evaluation import run
     from stepgraph.files import refuse_existing, write_file
     from stepgraph.runtime.processes import join
 
@@ -73,111 +59,26 @@ def evaluate(
         raise StepgraphError("--tasks and --predictions each go alone: drop --model, --suite or the other one.")
     if (only or plot) and not suite:
         raise StepgraphError("--only and --plot belong to a suite: add --suite planning.")
-    if suite and pools is Pooling.paper:
-        raise StepgraphError("The suite always uses the corrected pools: drop --pools.")
     for path in () if force else filter(None, (output, plot)):
         refuse_existing(path)
-    setup = _Setup(data, split, model, encoder, device)
-    first = join(device)  # Under a launcher all processes score, and the first alone writes.
-    result = _run_suite(setup, only, plot, force) if suite else _run_data(setup, pools, predictions, tasks)
+    setup = run.Setup(
+        data=data, split=split, models=model, encoder=encoder, device=device, papers_pools=pools is Pooling.paper
+    )
+    first, picture = join(device), b""  # Under a launcher all processes score, and the first alone writes.
+    if tasks:
+        result = run.list_tasks(setup)
+    else:
+        if suite:
+            report, picture = run.score_suite(setup, only, plot)
+        else:
+            report = run.score_predictions(setup, predictions) if predictions else run.score_models(setup)
+        as_json = kind is Format.json or (kind is None and output is not None and output.suffix.lower() == ".json")
+        result = report.to_json() if as_json else report.markdown(intervals=bool(suite))
     if not first:
         return
-    if not isinstance(result, str):
-        as_json = kind is Format.json or (kind is None and output is not None and output.suffix.lower() == ".json")
-        result = (
-            result.model_dump_json(indent=2, exclude_none=True) + "\n"
-            if as_json
-            else result.markdown(intervals=bool(suite))
-        )
+    if plot:
+        write_file(plot, picture, overwrite=force)
     if output:
         write_file(output, result, overwrite=force)
     else:
         typer.echo(result, nl=False)
-
-
-def _run_data(setup: _Setup, pooling: Pooling, predictions: Path | None, tasks_only: bool) -> "Report | str":
-    from stepgraph.data.datasets import find_split, read_procedures
-    from stepgraph.data.pools import POOL_SIZE, evaluation_pools, paper_pools
-    from stepgraph.errors import StepgraphError
-    from stepgraph.evaluation.predictions import read_predictions, task_lines
-    from stepgraph.evaluation.report import answer_jobs, can_plan, jobs_of, plan_tables, pool_tables
-    from stepgraph.evaluation.tables import Report
-
-    path = find_split(setup.data, setup.split)
-    procedures = read_procedures(path)
-    pools = paper_pools(procedures) if pooling is Pooling.paper else evaluation_pools(procedures)
-    if not pools:
-        raise StepgraphError(f"The paper's pools need {POOL_SIZE} procedures, and {path} has fewer: drop --pools.")
-    jobs = jobs_of(procedures, pools)
-    if tasks_only:
-        return task_lines(jobs)
-    if predictions:
-        answers = read_predictions(predictions, jobs)
-        tables = plan_tables({predictions.name: answers}, _optional_encoder(setup) if "plan" in answers else None)
-        return Report(about=_about([path, predictions], pools=pooling.value), tables=tables)
-    (planners, models), encoder = _load(setup), _optional_encoder(setup)
-    tables = pool_tables(planners, pools, encoder)
-    able = {name: planner for name, planner in planners.items() if can_plan(planner, pools[0])}
-    tables += plan_tables({name: answer_jobs(planner, jobs) for name, planner in able.items()}, encoder)
-    return Report(about=_about([path], pools=pooling.value, models=models), tables=tables)
-
-
-def _run_suite(setup: _Setup, parts: list[str] | None, plot: Path | None, force: bool) -> "Report":
-    from stepgraph.data.datasets import find_split
-    from stepgraph.errors import StepgraphError, require_extra
-    from stepgraph.evaluation.cosine import MINILM, SentenceEncoder
-    from stepgraph.evaluation.reliability import reliability_plot
-    from stepgraph.evaluation.suite import PARTS, Suite, read_sets
-    from stepgraph.evaluation.tables import Report
-    from stepgraph.files import write_file
-    from stepgraph.runtime.processes import join
-
-    if plot:
-        require_extra("torch", "A reliability plot")
-        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise StepgraphError(f"Cannot draw {plot}: end its name in .png, .svg or .pdf.")
-    if setup.encoder == "none":
-        raise StepgraphError("The suite needs an encoder to find the nearest goals: drop `--encoder none`.")
-    sets = read_sets(setup.data, setup.split)
-    planners, models = _load(setup)
-    suite = Suite(sets, planners, SentenceEncoder(setup.encoder or MINILM))
-    tables = suite.tables(parts or PARTS)
-    if plot:
-        picture = reliability_plot({name: suite.forecasts(name) for name in planners}, plot.suffix[1:].lower())
-        if join(setup.device):
-            write_file(plot, picture, overwrite=force)
-    files = [find_split(setup.data / name, setup.split) for name in sets]
-    return Report(about=_about(files, models=models, encoder=setup.encoder or MINILM), tables=tables)
-
-
-def _load(setup: _Setup) -> "tuple[dict[str, Planner], dict[str, Any]]":
-    """Each planner, and what identifies it."""
-    from stepgraph.evaluation.models import model_folders
-    from stepgraph.planner import Planner
-    from stepgraph.runtime.folder import read_config
-
-    folders, shown = model_folders(setup.models), {"network", "decoding", "checksum"}
-    return (
-        {name: Planner.load(folder, device=setup.device) for name, folder in folders.items()},
-        {name: read_config(folder).model_dump(mode="json", include=shown) for name, folder in folders.items()},
-    )
-
-
-def _optional_encoder(setup: _Setup) -> "TextEncoder | None":
-    from stepgraph.errors import StepgraphError
-    from stepgraph.evaluation.cosine import MINILM, SentenceEncoder
-    from stepgraph.progress import log
-
-    try:
-        return None if setup.encoder == "none" else SentenceEncoder(setup.encoder or MINILM)
-    except StepgraphError as error:
-        if setup.encoder:
-            raise
-        log.warning("%s The cosine baseline is left out.", error)
-        return None
-
-
-def _about(files: list[Path], **more: Any) -> dict[str, Any]:
-    from stepgraph.evaluation.provenance import describe_file, versions
-
-    return {"data": [describe_file(path) for path in files], **more, "versions": versions()}

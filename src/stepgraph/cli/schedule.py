@@ -59,10 +59,8 @@ def schedule(
 
 def _indices(plan: "PlanData", names: list[str]) -> list[int]:
     """A name is first taken as the tag that the outputs show, then as an id, an index or a whole text."""
+    from stepgraph.graph.known import name_key as key
     from stepgraph.render.wording import tags
-
-    def key(name: str) -> str:
-        return " ".join(name.casefold().split()).rstrip(".")
 
     meanings: list[dict[str, list[int]]] = [{}, {}, {}, {}]
     tag = tags(plan)

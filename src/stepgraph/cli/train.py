@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
 
 def train_command(
     data: Annotated[Path, typer.Argument(help="A data set: a JSON Lines file, or a folder with train.jsonl.")],
-    out: Annotated[Path, typer.Option("-o", "--out", help="The model folder to write.")],
+    out: Annotated[Path, typer.Option("--output", "--out", "-o", help="The model folder to write.")],
     dev: Annotated[Path | None, typer.Option(help="Data for choosing the epoch and the thresholds.")] = None,
     recipe: Annotated[
         str | None, typer.Option(help=f"{DEFAULT_RECIPE} (the default), sgan, sgan-small, builtin and others.")
@@ -45,12 +45,12 @@ def train_command(
     for setting in settings or ():
         changes = merged(changes, parse_change(setting))
     quick = {name: value for name, value in (("epochs", epochs), ("seed", seed)) if value is not None}
-    folder = None if start is None else find_model(None if start == BUILT_IN else start)
+    folder = None if start is None else find_model(start)
 
     if folder and read_config(folder).network == "joint":
         if recipe:
             raise StepgraphError(f"{start} is taught in its own way: leave out --recipe, or leave out --from.")
-        _teach(data, dev, out, None if start == BUILT_IN else folder, changes | quick, limit, device, force)
+        _teach(data, dev, out, folder, changes | quick, limit, device, force)
     elif recipe and recipe.partition("-")[0] == BUILT_IN:
         if folder or dev:
             raise StepgraphError(f"The recipe {recipe} finds its data sets under DATA: leave out --from and --dev.")
@@ -77,7 +77,7 @@ def _teach(
     data: Path,
     dev: Path | None,
     out: Path,
-    base: Path | None,
+    base: Path,
     tuning: dict[str, Any],
     limit: int | None,
     device: str | None,

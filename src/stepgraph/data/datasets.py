@@ -5,23 +5,29 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from stepgraph import limits
 from stepgraph.data.records import Procedure, Step
-from stepgraph.errors import StepgraphError, first_problem
+from stepgraph.errors import StepgraphError, first_problem, unreadable
 from stepgraph.files import atomic
+from stepgraph.progress import log
+
+Record = TypeVar("Record", bound=BaseModel)
 
 
 def find_split(path: Path, split: str) -> Path:
     """`path` itself if it is a file, and otherwise the file of that split in the folder."""
     if not path.is_dir():
         return path
-    for name in (f"{split}.jsonl.gz", f"{split}.jsonl"):
-        if (path / name).is_file():
-            return path / name
-    raise StepgraphError(f"{path} holds no {split}.jsonl or {split}.jsonl.gz: name a data file instead.")
+    found = [file for name in (f"{split}.jsonl.gz", f"{split}.jsonl") if (file := path / name).is_file()]
+    if not found:
+        raise StepgraphError(f"{path} holds no {split}.jsonl or {split}.jsonl.gz: name a data file instead.")
+    if len(found) > 1:
+        log.warning("%s is read, and %s beside it is not: if they differ, remove the one that is stale.", *found)
+    return found[0]
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
@@ -31,20 +37,23 @@ def read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
             for number, line in enumerate(iter(lambda: stream.readline(limits.FILE_BYTES), b""), 1):
                 if content := line.removeprefix(b"\xef\xbb\xbf").strip():
                     yield number, content
-    except FileNotFoundError:
-        raise StepgraphError(f"{path} does not exist: check the name.") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except OSError as error:
+        raise unreadable(path, error) from None
+    except (EOFError, zlib.error) as error:
         raise StepgraphError(f"Cannot read {path}: {error}.") from None
+
+
+def parse_line(kind: type[Record], line: bytes, path: Path, number: int) -> Record:
+    try:
+        return kind.model_validate_json(line)
+    except ValidationError as error:
+        problem = first_problem(error).replace("at line 1 column", "at column")
+        raise StepgraphError(f"{path}, line {number}: {problem}.") from None
 
 
 def parse_procedure(line: bytes, path: Path, number: int) -> Procedure:
     """One line of the file at `path`. Pictures' paths come back resolved against its folder."""
-    try:
-        procedure = Procedure.model_validate_json(line)
-    except ValidationError as error:
-        problem = first_problem(error).replace("at line 1 column", "at column")
-        raise StepgraphError(f"{path}, line {number}: {problem}.") from None
-    return _move_pictures(procedure, path.parent.absolute(), relative=False)
+    return _move_pictures(parse_line(Procedure, line, path, number), path.parent.absolute(), relative=False)
 
 
 def stream_procedures(path: Path) -> Iterator[Procedure]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stepgraph.data.records import Procedure, Step
+from stepgraph.errors import StepgraphError
 
 POOL_SIZE = 8
 """Procedures in a pool, as in the paper."""
@@ -108,6 +109,13 @@ def paper_pools(procedures: Sequence[Procedure], *, size: int = POOL_SIZE) -> Po
     """The authors' evaluation pools, which ignore families and leave out the last few procedures."""
     order = _strided(len(procedures) // size * size, size)
     return Pools(procedures, [(order[start : start + size], 0) for start in range(0, len(order), size)])
+
+
+def reported_pools(procedures: Sequence[Procedure], name: str, *, papers: bool) -> Pools:
+    """The corrected pools, or the paper's. `name` is the data's, for the error."""
+    if papers and len(procedures) < POOL_SIZE:
+        raise StepgraphError(f"The paper's pools need {POOL_SIZE} procedures, and {name} has fewer: drop --pools.")
+    return paper_pools(procedures) if papers else evaluation_pools(procedures)
 
 
 def _strided(count: int, size: int) -> list[int]:

@@ -1,7 +1,7 @@
 """Steps, procedures and guides: the records that everything else reads."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -98,6 +98,14 @@ def as_steps(items: Iterable[StepLike]) -> list[Step]:
         except ValidationError as error:
             raise StepgraphError(f"The step at index {index} is not valid: {first_problem(error)}.") from None
     return steps
+
+
+def reading_order(steps: Sequence[Step], *, ordered: bool = False) -> list[int]:
+    """The positions of `steps` as a model is shown them: in the author's order, or else sorted by content.
+
+    The sort is what makes the input's order irrelevant, down to the rounding of the scores.
+    """
+    return list(range(len(steps))) if ordered else sorted(range(len(steps)), key=lambda i: steps[i].content)
 
 
 def find_cycle(edges: Iterable[tuple[int, int]]) -> list[int] | None:

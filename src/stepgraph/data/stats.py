@@ -120,7 +120,7 @@ class Stats:
                 size = f"{words.kinds.total():,} words, {len(words.vocabulary):,} distinct"
                 lines += ["", f"{name.capitalize()}: {size}; {_shares(words.kinds)}"]
                 lines.append("  " + ", ".join(f"{word} {count:,}" for word, count, _ in words.frequent()))
-        return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+        return "\n".join(lines)
 
 
 def graph_kind(procedure: Procedure) -> str:

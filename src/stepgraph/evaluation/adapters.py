@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stepgraph.data.pools import Pool
-from stepgraph.data.records import Step
+from stepgraph.data.records import Step, reading_order
 from stepgraph.errors import has_extra
-from stepgraph.evaluation.answers import Trivial, reading_order
+from stepgraph.evaluation.answers import Trivial
 from stepgraph.evaluation.cosine import TextEncoder, similarities
 from stepgraph.evaluation.pooled import having
 from stepgraph.evaluation.truth import cells_in_boxes, is_marked
@@ -38,7 +38,7 @@ class ScorerPools:
     def _score(self, pool: Pool, modality: Modality) -> Scores:
         present = np.flatnonzero(having(pool.steps, modality))
         steps = {i: Step(**{modality: getattr(pool.steps[i], modality)}) for i in present}
-        present = present[reading_order(Problem("", list(steps.values())))]
+        present = present[reading_order(list(steps.values()))]
 
         def ask(number: int, positions: Ints) -> Problem:
             return Problem(pool.procedures[number].goal, [steps[i] for i in positions])

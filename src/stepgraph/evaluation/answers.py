@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from stepgraph.data.records import reading_order
 from stepgraph.errors import StepgraphError
 from stepgraph.evaluation.cosine import TextEncoder, similarities
 from stepgraph.evaluation.tasks import Task
@@ -68,17 +69,12 @@ def before_scores(scorer: Scorer, tasks: Sequence[Task]) -> list[Floats]:
 
 def pair_scores(scorer: Scorer, problems: Sequence[Problem]) -> list[Floats]:
     """Unordered steps reach the scorer sorted by content, as from the planner, so their position cannot leak."""
-    orders = [reading_order(problem) for problem in problems]
+    orders = [reading_order(problem.steps, ordered=problem.ordered) for problem in problems]
     asked = [Problem(p.goal, [p.steps[i] for i in order], p.ordered) for p, order in zip(problems, orders, strict=True)]
     return [
         found.before[np.ix_(np.argsort(order), np.argsort(order))]
         for found, order in zip(scorer.dependencies(asked), orders, strict=True)
     ]
-
-
-def reading_order(problem: Problem) -> list[int]:
-    positions = range(len(problem.steps))
-    return list(positions) if problem.ordered else sorted(positions, key=lambda i: problem.steps[i].content)
 
 
 Trivial: TypeAlias = Literal["random", "constant", "chain", "cosine"]

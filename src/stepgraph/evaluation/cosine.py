@@ -1,15 +1,18 @@
 """The cosine of a plain sentence encoder: the trivial way to rank steps, and the judge of which goals are near."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
 
 from stepgraph.errors import StepgraphError
 from stepgraph.graph.orders import Floats
 from stepgraph.progress import log, track
+from stepgraph.runtime.joint.tokens import unit
+from stepgraph.runtime.sessions import session_options
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 """sentence-transformers/all-MiniLM-L6-v2 as an ONNX graph, which runs without PyTorch."""
@@ -26,16 +29,10 @@ class SentenceEncoder:
     """Mean pooling over a folder or Hugging Face repository with `onnx/model.onnx` and `tokenizer.json`."""
 
     def __init__(self, name: str = MINILM) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer
-
         self._tokenizer = Tokenizer.from_file(_fetch(name, "tokenizer.json"))
         self._tokenizer.enable_truncation(TOKENS)
         self._tokenizer.enable_padding()
-        options = onnxruntime.SessionOptions()
-        threads = os.environ.get("OMP_NUM_THREADS", "")
-        options.intra_op_num_threads = int(threads) if threads.isdigit() else 0
-        self._session = onnxruntime.InferenceSession(_fetch(name, "onnx/model.onnx"), options)
+        self._session = onnxruntime.InferenceSession(_fetch(name, "onnx/model.onnx"), session_options())
         self._known: dict[str, Floats] = {}
 
     def embed(self, texts: Sequence[str]) -> Floats:
@@ -46,13 +43,12 @@ class SentenceEncoder:
             self._known.update(zip(batch, self._encode(batch), strict=True))
         return np.array([self._known[text] for text in texts])
 
-    def _encode(self, texts: list[str]) -> Any:
+    def _encode(self, texts: list[str]) -> Floats:
         pieces = self._tokenizer.encode_batch(texts)
         ids, mask = np.array([p.ids for p in pieces], np.int64), np.array([p.attention_mask for p in pieces], np.int64)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         states = self._session.run(None, {wanted.name: inputs[wanted.name] for wanted in self._session.get_inputs()})[0]
-        vectors = states.sum(axis=1, where=mask[..., None] > 0)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return unit(states.sum(axis=1, where=mask[..., None] > 0))
 
 
 def similarities(encoder: TextEncoder, goal: str, texts: Sequence[str | None]) -> Floats:

@@ -6,16 +6,13 @@ from pathlib import Path
 from stepgraph.evaluation.answers import TRIVIAL
 from stepgraph.runtime.folder import find_model
 
-BUILT_IN = "builtin"
-
 
 def model_folders(models: Sequence[str] | None) -> dict[str, Path]:
     """By the name to show, which is never that of a trivial predictor. "NAME=FOLDER" chooses the name."""
+    if not models:
+        return {"builtin": find_model(None)}
     folders = {}
-    for model in models or [BUILT_IN]:
+    for model in models:
         name, _, place = (model, "", model) if Path(model).exists() else model.partition("=")
-        place = place or name
-        folders[f"{name} (model)" if name in (*TRIVIAL, "trivial") else name] = find_model(
-            None if place == BUILT_IN else place
-        )
+        folders[f"{name} (model)" if name in (*TRIVIAL, "trivial") else name] = find_model(place or name)
     return folders

@@ -3,7 +3,7 @@
 Shapes: N candidates that have the modality, n of them the goal's own, K positions in a step.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,7 +18,7 @@ from stepgraph.metrics import figures
 from stepgraph.metrics.attention import attention_values, flow_values, strict_cc
 from stepgraph.metrics.dependencies import dependency_values
 from stepgraph.metrics.retrieval import CUTOFFS, ranks, retrieval_values
-from stepgraph.metrics.scores import Modality, PoolScorer, Scores, StepAttention
+from stepgraph.metrics.scores import Modality, Scores, StepAttention
 
 
 @dataclass(frozen=True)
@@ -86,13 +86,6 @@ class Evaluation:
 
 
 Measure = Callable[[Case], Mapping[str, ArrayLike]]
-
-
-def evaluate_pools(scorer: PoolScorer, pools: Iterable[Pool], layer: int = -1) -> Evaluation:
-    evaluation = Evaluation()
-    for pool in pools:
-        evaluation.add(pool, scorer.score_pool(pool), layer)
-    return evaluation
 
 
 def having(steps: Sequence[Step], modality: Modality) -> Bools:

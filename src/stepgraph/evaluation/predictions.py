@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, StrictInt, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, StrictInt, model_validator
 
-from stepgraph.data.datasets import read_lines
+from stepgraph.data.datasets import parse_line, read_lines
 from stepgraph.data.records import Pair, find_cycle
-from stepgraph.errors import StepgraphError, first_problem
+from stepgraph.errors import StepgraphError
 from stepgraph.evaluation.answers import Answer
 from stepgraph.evaluation.tasks import Task
 from stepgraph.graph.orders import reduction, to_matrix
@@ -68,11 +68,7 @@ def read_predictions(path: Path, jobs: Mapping[Job, Sequence[Task]]) -> dict[Job
     asked = {job: _by_id(tasks) for job, tasks in jobs.items()}
     answers: dict[Job, dict[str, Answer]] = {}
     for number, line in read_lines(path):
-        try:
-            found = Prediction.model_validate_json(line.strip())
-        except ValidationError as error:
-            problem = first_problem(error).replace("at line 1 column", "at column")
-            raise StepgraphError(f"{path}, line {number}: {problem}.") from None
+        found = parse_line(Prediction, line, path, number)
         place = f"{path}, line {number}"
         task = asked.get(found.job, {}).get(found.id)
         if task is None and found.job != "plan" and found.id in asked.get("plan", {}):

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from stepgraph.metrics.figures import Figure
+from stepgraph.render.data import spreadsheet_cell
 
 _DIGITS = {"R@1": 1, "R@5": 1, "R@10": 1, "RSUM": 1, "mean_rank": 1, "median_rank": 0}
 
@@ -84,7 +85,7 @@ class Table(BaseModel):
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow([*self.headings, "metric", "value", "spread", "seeds", "missing"])
         for row in self.rows:
-            labels = [f"'{label}" if label.startswith(("=", "+", "-", "@")) else label for label in row.labels]
+            labels = list(map(spreadsheet_cell, row.labels))
             for column, cell in row.cells.items():
                 writer.writerow([*labels, column, cell.value, cell.spread, cell.runs and len(cell.runs), cell.missing])
         return stream.getvalue()
@@ -120,8 +121,12 @@ class Report(BaseModel):
     def markdown(self, *, intervals: bool = True) -> str:
         return "\n\n".join(table.markdown(intervals=intervals) for table in self.tables) + "\n"
 
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2, exclude_none=True) + "\n"
+
 
 def _one_line(text: str) -> str:
+    """Spaces stand for control characters, since LaTeX cannot set the "�" that plans show."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 

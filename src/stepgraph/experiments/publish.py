@@ -37,7 +37,7 @@ def publish(study: Study, name: str, *, overwrite: bool = False) -> Report:
         "md": report.markdown(),
         "csv": table.csv(),
         "tex": table.latex() + "\n",
-        "json": report.model_dump_json(indent=2, exclude_none=True) + "\n",
+        "json": report.to_json(),
     }
     for suffix, content in contents.items():
         write_file(written / hashlib.sha256(content.encode()).hexdigest(), "", overwrite=True)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from stepgraph import __version__
 from stepgraph.data.datasets import find_split, read_procedures, write_procedures
-from stepgraph.data.pools import POOL_SIZE, Pools, evaluation_pools, paper_pools
+from stepgraph.data.pools import Pools, reported_pools
 from stepgraph.data.records import Procedure
 from stepgraph.errors import StepgraphError
 from stepgraph.evaluation import decoded
@@ -84,10 +84,7 @@ class Study:
 
     @cached_property
     def pools(self) -> Pools:
-        pools = paper_pools(self.procedures) if self.papers_pools else evaluation_pools(self.procedures)
-        if not pools:
-            raise StepgraphError(f"The paper's pools need {POOL_SIZE} procedures: {self.splits.report} has fewer.")
-        return pools
+        return reported_pools(self.procedures, str(self.splits.report), papers=self.papers_pools)
 
     @cached_property
     def second_labels(self) -> Path:

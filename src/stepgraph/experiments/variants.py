@@ -59,7 +59,7 @@ def algorithm1_at(dependency: float = DEPENDENCY, relevance: float = RELEVANCE) 
     return decoder(f"Algorithm 1 ({dependency}, {relevance})")
 
 
-SEQ_GPO, SEQ_GAP, SEQ_ATT = SEQ = [Variant(f"SEQ {name.upper()}", f"seq-{name}") for name in ("gpo", "gap", "att")]
+*_, SEQ_ATT = SEQ = [Variant(f"SEQ {name.upper()}", f"seq-{name}") for name in ("gpo", "gap", "att")]
 BASE, INTRA, INTER = (Variant(f"SGAN-{name.title()}", f"sgan-{name}") for name in ("base", "intra", "inter"))
 SGAN = Variant("SGAN")
 OWN_LABELS, OTHER_LABELS = Variant("the data's labels"), Variant("second source", other_labels=True)

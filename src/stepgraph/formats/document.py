@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from stepgraph import limits
 from stepgraph.data.records import Step
-from stepgraph.errors import StepgraphError, first_problem
+from stepgraph.errors import StepgraphError, first_problem, unreadable
 from stepgraph.formats.pictures import Pictures, beside
 from stepgraph.progress import log
 
@@ -56,7 +56,7 @@ class Document:
             with path.open("rb") as stream:
                 return cls(str(path), stream.read((size or limits.FILE_BYTES) + 1), beside(path))
         except OSError as error:
-            raise unreadable(str(path), error) from None
+            raise unreadable(path, error) from None
 
     @property
     def data(self) -> bytes:
@@ -121,9 +121,3 @@ class Document:
 
 def too_large(name: str) -> StepgraphError:
     return StepgraphError(f"{name} is larger than {limits.FILE_BYTES // 10**6} MB: split it.")
-
-
-def unreadable(name: str, error: OSError) -> StepgraphError:
-    if isinstance(error, FileNotFoundError):
-        return StepgraphError(f"{name} does not exist: check the name.")
-    return StepgraphError(f"Cannot read {name}: {(error.strerror or str(error)).lower()}.")

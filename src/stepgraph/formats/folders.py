@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from stepgraph.data.records import Guide, Step
-from stepgraph.errors import StepgraphError
-from stepgraph.formats.document import Document, one_line, unreadable
+from stepgraph.errors import StepgraphError, unreadable
+from stepgraph.formats.document import Document, one_line
 from stepgraph.formats.pictures import PICTURE_SUFFIXES
 
 _CAPTIONS = ("captions", "metadata")
@@ -84,4 +84,4 @@ def _visible(folder: Path, names: list[str]) -> list[Path]:
 
 
 def _refuse(error: OSError) -> None:
-    raise unreadable(str(error.filename), error)
+    raise unreadable(error.filename, error)

@@ -11,8 +11,8 @@ from typing import TypeAlias
 
 from stepgraph import limits
 from stepgraph.data.records import Guide, Step
-from stepgraph.errors import StepgraphError
-from stepgraph.formats.document import Document, unreadable
+from stepgraph.errors import StepgraphError, unreadable
+from stepgraph.formats.document import Document
 from stepgraph.formats.folders import read_picture_folder, walk
 from stepgraph.formats.pictures import PICTURE_SUFFIXES, Pictures, beside
 

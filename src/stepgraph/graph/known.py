@@ -67,11 +67,16 @@ def resolve(known: Known, steps: Sequence[Step], indices: Sequence[int], *, orde
     return Facts(include, exclude, edges, no_edges)
 
 
+def name_key(text: str) -> str:
+    """Equal for two ways of typing a step's text: case, spacing and a final stop do not count."""
+    return " ".join(text.casefold().split()).rstrip(".")
+
+
 def _find(name: Name, steps: Sequence[Step], indices: Sequence[int]) -> int:
     if isinstance(name, str):
-        wanted = " ".join(name.casefold().split()).rstrip(".")
+        wanted = name_key(name)
         matches = [position for position, step in enumerate(steps) if step.id == name] or [
-            position for position, step in enumerate(steps) if step.content[0].casefold().rstrip(".") == wanted
+            position for position, step in enumerate(steps) if name_key(step.content[0]) == wanted
         ]
     else:
         matches = [indices.index(name)] if name in indices else []

@@ -11,6 +11,8 @@ from stepgraph.errors import StepgraphError
 if TYPE_CHECKING:
     import networkx as nx
 
+EMPTY = "No step fits this goal, so the plan is empty."
+
 Share = Annotated[float, Field(ge=0, le=1)]
 
 

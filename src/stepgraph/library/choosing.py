@@ -13,11 +13,12 @@ import numpy as np
 
 from stepgraph.data.common_goals import COMMON_GOALS
 from stepgraph.data.records import Step
+from stepgraph.graph.known import name_key
 from stepgraph.graph.orders import Floats
-from stepgraph.library.encoding import unit_length
 from stepgraph.library.entries import Entry
 from stepgraph.library.search import Search, shortlist
 from stepgraph.library.store import Store
+from stepgraph.runtime.joint.tokens import unit as unit_length
 from stepgraph.runtime.scoring import Embedder, Relevance, Selection
 
 SHORTLIST = 64
@@ -178,8 +179,4 @@ def _look_up(store: Store, name: int | str) -> Iterator[tuple[int, Step]]:
 
 
 def _is_called(name: int | str, number: int, step: Step) -> bool:
-    return name in (number, step.id) or (isinstance(name, str) and _plain(name) == _plain(step.content[0]))
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".")
+    return name in (number, step.id) or (isinstance(name, str) and name_key(name) == name_key(step.content[0]))

@@ -5,13 +5,10 @@ import numpy as np
 from stepgraph.graph.orders import Floats
 from stepgraph.library.store import Store
 from stepgraph.progress import track
+from stepgraph.runtime.joint.tokens import unit as unit_length
 from stepgraph.runtime.scoring import Embedder
 
 BATCH_UNITS = 512
-
-
-def unit_length(vector: Floats) -> Floats:
-    return np.asarray(vector / max(float(np.linalg.norm(vector)), 1e-9), dtype=np.float32)
 
 
 def key_of(matrix: Floats) -> Floats:

@@ -56,12 +56,12 @@ def to_csv(plan: PlanData) -> str:
     names = list(dict.fromkeys([*always, *(name for row in rows for name in row if name in filled)]))
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_cell, names))
-    writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
+    writer.writerow(map(spreadsheet_cell, names))
+    writer.writerows([spreadsheet_cell(row.get(name)) for name in names] for row in rows)
     return out.getvalue()
 
 
-def _cell(value: Any) -> str | float:
+def spreadsheet_cell(value: Any) -> str | float:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     value = _scalar("" if value is None else value)
     formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))

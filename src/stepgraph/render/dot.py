@@ -2,8 +2,8 @@
 
 import textwrap
 
-from stepgraph.graph.plans import PlanData
-from stepgraph.render.wording import EMPTY, inline
+from stepgraph.graph.plans import EMPTY, PlanData
+from stepgraph.render.wording import inline
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 

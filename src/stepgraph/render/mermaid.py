@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from stepgraph.errors import StepgraphError
-from stepgraph.graph.plans import PlanData
-from stepgraph.render.wording import EMPTY, inline, tags
+from stepgraph.graph.plans import EMPTY, PlanData
+from stepgraph.render.wording import inline, tags
 
 if TYPE_CHECKING:
     from stepgraph.graph.schedule import Schedule

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from stepgraph.graph.plans import PlanData
+from stepgraph.graph.plans import EMPTY, PlanData
 from stepgraph.render import wording
-from stepgraph.render.wording import clock, count, inline, listed, printable
+from stepgraph.render.wording import clock, count, inline, listed
 
 if TYPE_CHECKING:
     from stepgraph.graph.schedule import Schedule, Slot
 
-__all__ = ["printable", "schedule_text", "to_text"]
 
 WIDTH = 100
 MOST_DOUBTS = 3
@@ -44,7 +43,7 @@ def to_text(plan: PlanData, width: int = WIDTH) -> str:
 def schedule_text(plan: PlanData, schedule: "Schedule", width: int = WIDTH) -> str:
     tag = wording.tags(plan)
     if not schedule.steps:
-        return _join([inline(plan.goal), "Every step is done." if plan.steps else wording.EMPTY])
+        return _join([inline(plan.goal), "Every step is done." if plan.steps else EMPTY])
     hands = count(schedule.workers, "worker") if schedule.workers else "as many workers as it can use"
     total = f"{'About ' if schedule.guessed else ''}{clock(schedule.minutes)}{' to go' if schedule.done else ''}"
     rows = [

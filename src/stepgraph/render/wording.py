@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Protocol
 
-from stepgraph.graph.plans import Doubt, LeftOut, PlanData, PlanStep
+from stepgraph.graph.plans import EMPTY, Doubt, LeftOut, PlanData, PlanStep
 
-EMPTY = "No step fits this goal, so the plan is empty."
 # Control characters, marks that reorder text, and what XML forbids.
 _UNSAFE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _BREAK = re.compile(r"\r\n|[\r\v\f\x85\u2028\u2029]")

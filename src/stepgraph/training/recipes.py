@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError
 
 from stepgraph.data.pools import POOL_SIZE
-from stepgraph.errors import StepgraphError, first_problem
+from stepgraph.errors import StepgraphError, first_problem, unreadable
 from stepgraph.models.losses import LossSettings
 from stepgraph.models.settings import (
     BERT,
@@ -206,7 +206,7 @@ def read_changes(path: Path) -> dict[str, Any]:
     try:
         changes = parse(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise StepgraphError(f"Cannot read {path}: {(error.strerror or str(error)).lower()}.") from None
+        raise unreadable(path, error) from None
     except (ValueError, RecursionError) as error:
         raise StepgraphError(f"{path} is not valid ({error}): write it as TOML, or as JSON in a .json file.") from None
     if not isinstance(changes, dict):

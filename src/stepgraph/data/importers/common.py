@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from stepgraph.data.datasets import read_lines
 from stepgraph.data.records import Procedure
-from stepgraph.errors import StepgraphError, first_problem
+from stepgraph.errors import StepgraphError, first_problem, unreadable
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def read_json(path: Path) -> Any:
     try:
         return _parse(path.read_bytes(), path, 0)
     except OSError as error:
-        raise StepgraphError(f"Cannot read {path} ({error.strerror}): check the name.") from None
+        raise unreadable(path, error) from None
 
 
 def json_records(path: Path) -> Iterator[tuple[str, Any]]:

@@ -10,7 +10,7 @@ from typing import Any
 from stepgraph import limits
 from stepgraph.data.importers.common import Raw, json_records, split_of
 from stepgraph.data.records import Procedure, Step
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import StepgraphError, unreadable
 
 
 def wikihow(path: Path) -> Iterator[Raw]:
@@ -40,7 +40,7 @@ def _headlines(path: Path) -> list[tuple[int, str, str]]:
     except (UnicodeDecodeError, csv.Error):
         raise StepgraphError(f"{path} is not a CSV file in UTF-8: fetch it again.") from None
     except OSError as error:
-        raise StepgraphError(f"Cannot read {path} ({error.strerror}): check the name.") from None
+        raise unreadable(path, error) from None
     finally:
         csv.field_size_limit(usual_limit)
     return rows
