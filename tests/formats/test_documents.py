@@ -24,7 +24,7 @@ def paragraph(text, style=None, number=None, more=""):
 def docx(*body, target="media/a.png"):
     styles = "".join(
         f'<w:style w:type="paragraph" w:styleId="{name.replace(" ", "")}"><w:name w:val="{name}"/></w:style>'
-        for name in ("Title", "Heading 1", "List Number")
+        for name in ("Title", "Heading 1", "List Number", "List Number 2")
     )
     numbering = "".join(
         f'<w:abstractNum w:abstractNumId="{n}"><w:lvl w:ilvl="0"><w:numFmt w:val="{kind}"/></w:lvl></w:abstractNum>'
@@ -134,3 +134,25 @@ def test_a_damaged_file_gets_one_sentence(name):
     whole = pdf(["Boil"]) if name == "a.pdf" else docx(paragraph("Boil"))
     with pytest.raises(StepgraphError, match=f"^{name}: this .* is damaged"):
         parse_steps(whole[: len(whole) // 2], name)
+
+
+def test_merged_cells_do_not_shift_a_row():
+    def row(*cells):
+        return (
+            "<w:tr>"
+            + "".join(f"<w:tc><w:tcPr>{how}</w:tcPr>{paragraph(text)}</w:tc>" for text, how in cells)
+            + "</w:tr>"
+        )
+
+    rows = [
+        row(("Station", ""), ("Tool", ""), ("Instruction", ""), ("Owner", "")),
+        row(("Hob", '<w:vMerge w:val="restart"/>'), ("Kettle", ""), ("Boil water", ""), ("Ann", "")),
+        row(("", "<w:vMerge/>"), ("Pot", ""), ("Warm the pot", ""), ("Bo", "")),
+        row(("Anywhere", '<w:gridSpan w:val="2"/>'), ("Pour it", ""), ("Cy", "")),
+    ]
+    assert read(docx(f"<w:tbl>{''.join(rows)}</w:tbl>"))[2] == ["Boil water", "Warm the pot", "Pour it"]
+
+
+def test_the_second_list_style_nests():
+    items = [("Prepare:", "ListNumber"), ("Boil water", "ListNumber2"), ("Pour it", "ListNumber")]
+    assert read(docx(*(paragraph(*item) for item in items)))[2] == ["Boil water", "Pour it"]

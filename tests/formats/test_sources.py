@@ -124,6 +124,7 @@ REFUSALS = [
     ("a.txt", "x" * 400_001, "is larger than"),
     ("a.txt", "x\n" * 1001, "more than 1,000 lines"),
     ("a.html", "<i>" * 2100, "more than 1,000 elements"),
+    ("a.html", "<table><tr>" + "<td colspan=999>x" * 11, "more than 1,000 rows of ten cells"),
     ("a.json", "[" * 101 + "]" * 101, "nested more than 100 levels"),
     ("a.json", "[" * 100_000, "nested more than 100 levels"),
     ("a.html", "<ul><li>x" * 101, "nested more than 100 levels"),

@@ -41,6 +41,7 @@ def saved(book):
         "ID\tStep\tMinutes\tOwner\nA1\tBoil water, 2 l\t1.5\tAnn\nA2\tPour it\t20\tBo".encode("utf-16"),
         f"Make tea,,,\n,,,\n{CLEAN}",
         f"Instructions\nName,Ann\nExported,2024-01-31\n\n{CLEAN}",
+        CLEAN.replace("A2", "ID,Step,Minutes,Owner\nA2"),
         f"sep=,\n{CLEAN}",
         f"```csv\n{CLEAN}```\n",
         f"{CLEAN}Total,,21.5,\n",

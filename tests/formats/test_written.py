@@ -175,3 +175,23 @@ def test_invisible_differences_vanish():
 def test_utf8_is_never_taken_for_another_encoding(words):
     lines = [unicodedata.normalize("NFC", f"Add {word} now") for word in words]
     assert read("\n".join(lines).encode())[2] == lines
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "1. Boil ~~milk~~ water\n2. ~~Add salt~~\n3. Pour"),
+        ("a.html", "<ol><li>Boil <del>milk</del> water<li><s>Add salt</s><li>Pour</ol>"),
+    ],
+)
+def test_what_is_struck_out_is_not_read(name, text):
+    assert read(text, name)[2] == ["Boil water", "Pour"]
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("a.md", "1. %s"), ("a.html", "<ol><li>%s"), ("a.json", '{"recipeInstructions": ["%s", "Serve"]}')],
+)
+def test_a_raised_number_stays_apart(name, form):
+    text = "Bake 10<sup>3</sup> buns for 1<sup>1</sup>/<sub>2</sub> hours"
+    assert read(form % text, name)[2][0] == "Bake 10³ buns for 1 1/2 hours"

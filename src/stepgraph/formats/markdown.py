@@ -25,7 +25,8 @@ def read(document: Document) -> Iterator[Guide]:
         text, title = text[front.end() :], _TITLE.search(front[1])
     if any(len(line) > limits.TEXT_CHARACTERS and "data:image/" not in line for line in text.split("\n")):
         raise document.error(f"a line is longer than {limits.TEXT_CHARACTERS:,} characters: split it")
-    parser = MarkdownIt("commonmark", {"breaks": True, "maxNesting": 2 * limits.NESTING + 10}).enable("table")
+    parser = MarkdownIt("commonmark", {"breaks": True, "maxNesting": 2 * limits.NESTING + 10})
+    parser.enable(["table", "strikethrough"])
     for rule in ("html_inline", "html_block"):
         parser.add_render_rule(rule, _known_html)
     for rule in ("fence", "code_block"):

@@ -17,19 +17,11 @@ BLOCK_TAGS = {
     *("blockquote", "figure", "figcaption", "details", "summary", "center", "header", "hr", *_HEADINGS),
 }
 _UNSEEN = {
-    "title",
-    "script",
-    "style",
-    "template",
-    "noscript",
-    "svg",
-    "iframe",
-    "nav",
-    "aside",
-    "footer",
-    "button",
-    "select",
+    *("title", "script", "style", "template", "noscript", "svg", "iframe", "nav", "aside", "footer", "button"),
+    *("select", "del", "s", "strike"),
 }
+_RAISED = re.compile(r"(?<=\d)<sup>(\d{1,6})</sup>(?=(/|⁄|&frasl;)?)", re.IGNORECASE)
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # An opening tag closes these, if they are open inside the nearest of those.
 _CLOSES = {
     "li": ({"li"}, {"ol", "ul"}),
@@ -86,8 +78,13 @@ def parse_html(html: str, document: Document) -> Element:
     document.check_count(html.count("<") // 2, "elements")
     builder = _Builder()
     # The tag flushes the last text. close() would rescan an unfinished tag in quadratic time, where browsers drop it.
-    builder.feed(html + "<wbr>")
+    builder.feed(keep_numbers_apart(html) + "<wbr>")
     return builder.open[0]
+
+
+def keep_numbers_apart(html: str) -> str:
+    """Without their tags, 1<sup>1</sup>/<sub>2</sub> would read as 11/2, and 10<sup>3</sup> as 103."""
+    return _RAISED.sub(lambda raised: f" {raised[1]}" if raised[2] else raised[1].translate(_SUPERSCRIPTS), html)
 
 
 def text_of(element: Element) -> str:
@@ -145,7 +142,7 @@ class _Walker:
         tag = element.tag
         if tag in ("ol", "ul"):
             self._list(element, depth + 1)
-        elif tag == "table" and (rows := _table_rows(element)):
+        elif tag == "table" and (rows := _table_rows(element, self.document)):
             self.blocks.append(Block("table", rows=rows))
         elif not depth and (level := _heading_level(element)):
             self.blocks += [heading(text, level)] if (text := one_line(text_of(element))) else []
@@ -200,16 +197,40 @@ def _heading_level(element: Element) -> int | None:
     return LABEL if section_kind(text) else LABEL + 1 if text.endswith(":") else None
 
 
-def _table_rows(table: Element) -> list[list[str]] | None:
-    """None for a table that only lays out a page. A cell with a picture and no words holds the picture's path."""
+def _table_rows(table: Element, document: Document) -> list[list[str]] | None:
+    """None for a table that only lays out a page."""
     from stepgraph.formats.columns import is_header
-
-    def cell(element: Element) -> str:
-        return text_of(element) or next((image.get("src", "") for image in element.iter("img")), "")
 
     own = [row for part in (table, *table) for row in part if row.tag == "tr"]
     if any(next(row.iter("table"), None) is not None for row in own):
         return None
-    rows = [[cell(child) for child in row if child.tag in ("td", "th")] for row in own]
+    rows = list(_grid(own, document))
     layout = any(inner.tag in ("ol", "ul", *_HEADINGS) for inner in table.iter())
     return None if layout and not (rows and is_header(rows[0])) else rows
+
+
+def _grid(rows: list[Element], document: Document) -> Iterator[list[str]]:
+    """As in a workbook, a merged cell fills its first place and leaves the others empty.
+
+    A cell with a picture and no words holds the picture's path.
+    """
+
+    def span(cell: Element, name: str) -> int:
+        return int(cell.attrib[name]) if re.fullmatch(r"[1-9][0-9]{0,2}", cell.get(name, "")) else 1
+
+    covered_until: dict[int, int] = {}
+    size = 0
+    for number, row in enumerate(rows):
+        cells: list[str] = []
+        for cell in (child for child in row if child.tag in ("td", "th")):
+            while covered_until.get(len(cells), 0) > number:
+                cells.append("")
+            width = span(cell, "colspan")
+            covered_until.update(dict.fromkeys(range(len(cells), len(cells) + width), number + span(cell, "rowspan")))
+            cells += [
+                text_of(cell) or next((image.get("src", "") for image in cell.iter("img")), ""),
+                *[""] * (width - 1),
+            ]
+            document.check_count((size + len(cells)) // 10, "rows of ten cells")
+        size += len(cells)
+        yield cells

@@ -11,6 +11,7 @@ from stepgraph.data.records import Guide, Step
 from stepgraph.formats.blocks import STEP_WORD, read_lines, split_number, strip_bullet
 from stepgraph.formats.document import Document, one_line, tidy
 from stepgraph.formats.lists import list_steps
+from stepgraph.formats.markup import keep_numbers_apart
 from stepgraph.formats.prose import is_wrapped, sentences
 from stepgraph.formats.sections import section_kind
 from stepgraph.graph.durations import parse_minutes
@@ -29,7 +30,7 @@ def plain_text(value: Any) -> str:
     value = value[0] if isinstance(value, list) and value else value
     value = value.get("@value") if isinstance(value, dict) else value
     text = html.unescape(html.unescape(value)) if isinstance(value, str) else ""
-    text = re.sub(r"<!--[^<>]*-->", "", text)
+    text = keep_numbers_apart(re.sub(r"<!--[^<>]*-->", "", text))
     return tidy(KNOWN_TAG.sub(lambda tag: "\n" if tag["block"] else "", text))
 
 

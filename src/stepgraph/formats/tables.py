@@ -82,6 +82,8 @@ def read_table(rows: list[Row], document: Document, *, strict_width: bool = Fals
         return
     at = find_header(rows)
     header, body = (list(map(cell_text, rows[at].cells)), rows[at + 1 :]) if at is not None else _guess(rows, document)
+    if at is not None:  # A long table repeats its header, on each page or after each part.
+        body = [row for row in body if list(map(cell_text, row.cells)) != header]
     if body and len(header) > 1 and _is_units(body[0]):
         units, body = list(map(cell_text, body[0].cells)), body[1:]
         for i, unit in enumerate(units[: len(header)]):

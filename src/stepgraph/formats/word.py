@@ -20,6 +20,8 @@ p[style-name='Caption'] => !
 p[style-name^='toc '] => !
 p[style-name='List Number'] => ol > li:fresh
 p[style-name='List Bullet'] => ul > li:fresh
+p[style-name='List Number 2'] => ul|ol > li > ol > li:fresh
+p[style-name='List Bullet 2'] => ul|ol > li > ul > li:fresh
 strike => !
 """
 
