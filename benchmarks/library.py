@@ -126,6 +126,8 @@ def quality(options: argparse.Namespace, planner: Planner) -> None:
     reworded = [(GOALS["reworded"][each.id], each) for each in targets if each.id in GOALS["reworded"]]
 
     def report(name: str, queries: Sequence[tuple[str, Procedure | None]], others: Sequence[Procedure] = ()) -> None:
+        if not queries:
+            return
         rows = []
         for goal, target in queries:
             plan = planner.plan(goal, library)
