@@ -7,6 +7,7 @@ from PIL import ExifTags, Image
 
 from stepgraph import Planner, Request, Step, StepgraphError, limits
 from stepgraph.data.pictures import open_picture
+from stepgraph.models.encoders import vision
 from stepgraph.models.pictures import PictureScorer
 from stepgraph.models.pictures_fit import MOST_SMOOTHED, log_odds, smooth, standard_fit
 from stepgraph.models.settings import VisionSettings
@@ -97,9 +98,17 @@ def test_captions_keep_their_graph_and_pictures_gain_heat_maps(planner, pictures
     assert plan.steps[2].attention.cells is None
 
 
-def test_a_picture_is_read_once_until_it_changes(planner, pictures, monkeypatch):
+def test_a_blank_backdrop_gets_no_heat(planner, tmp_path):
+    picture = Image.new("L", (64, 64), 200)
+    picture.paste(Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 32), dtype=np.uint8)))
+    picture.save(tmp_path / "half.png")
+    for goal in ("Mend fence", "Make tea", "Wax car"):
+        assert np.array(planner.arrange(goal, [tmp_path / "half.png"]).steps[0].attention.cells)[:, 2:].sum() < 0.05
+
+
+def test_a_picture_is_encoded_once_until_it_changes(planner, pictures, monkeypatch):
     opened = []
-    monkeypatch.setattr(Image, "open", lambda path, real=Image.open, **o: opened.append(path) or real(path, **o))
+    monkeypatch.setattr(vision, "open_picture", lambda path, **o: opened.append(path) or open_picture(path, **o))
     for goal in ("Mend fence", "Make tea"):
         planner.plan(goal, pictures)
     Image.new("RGB", (9, 9)).save(pictures[0])

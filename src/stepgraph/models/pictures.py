@@ -8,12 +8,15 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image
 
 from stepgraph.data.common_goals import COMMON_GOALS
+from stepgraph.data.pictures import open_picture
 from stepgraph.data.records import Step
 from stepgraph.graph.orders import Floats
 from stepgraph.graph.plans import Attention
@@ -31,6 +34,8 @@ FROM_CAPTIONS = 2.0
 """The weight that a bare picture gives to the captions of the pictures that look like it."""
 WAITS_IF_ORDERED, WAITS_IF_UNORDERED = 0.6, 0.31
 """Nothing reads order from pictures. Both lie in the range of doubt: about half of a guide's pairs truly wait."""
+FULL_CONTRAST = 32
+"""The standard deviation of grey levels, out of 255, from which a cell's heat counts in full."""
 
 
 class PictureScorer:
@@ -111,8 +116,9 @@ class PictureScorer:
             side = math.isqrt(cells.shape[1])
             fit = (F.normalize(alone, dim=-1).unflatten(0, cells.shape[:2]) @ texts[..., None]).view(-1, side, side)
             fit = 0.4 * fit + 0.6 * F.avg_pool2d(fit, 3, 1, 1, count_include_pad=False)
-            heat = (fit - fit.mean((1, 2), keepdim=True)).clamp(min=0) + 1e-9
-            shares = (heat / heat.sum((1, 2), keepdim=True)).cpu().numpy().astype(float).round(5)
+            contrast = np.stack([_contrast(step.image, side) for step in steps if step.image])
+            heat = (fit - fit.mean((1, 2), keepdim=True)).clamp(min=0).cpu() * torch.from_numpy(contrast) + 1e-9
+            shares = (heat / heat.sum((1, 2), keepdim=True)).numpy().astype(float).round(5)
             maps.update(zip(rows, shares.tolist(), strict=True))
         return maps
 
@@ -126,6 +132,13 @@ class PictureScorer:
     def _summaries(self, steps: Sequence[Step]) -> Floats:
         parts = (self.encoder(steps[start : start + AT_ONCE]).summary for start in range(0, len(steps), AT_ONCE))
         return np.concatenate([part.cpu().numpy() for part in parts])
+
+
+def _contrast(path: Path, side: int) -> Floats:
+    """[side, side], up to 1. A blank cell takes on the meaning of the whole picture, so a backdrop would glow."""
+    size = 16 * side
+    grey = open_picture(path, at_least=size).convert("L").resize((size, size), Image.Resampling.BILINEAR)
+    return np.asarray((np.asarray(grey).reshape(side, 16, side, 16).std((1, 3)) / FULL_CONTRAST).clip(1e-3, 1))
 
 
 def _worded(problem: Problem) -> Problem:

@@ -28,8 +28,8 @@ export function weighedText(step, attention) {
 function heatMap(cells) {
   const columns = cells[0].length;
   return html`<svg class="heat" viewBox="0 0 ${columns} ${cells.length}" preserveAspectRatio="none" aria-hidden="true">
-    ${standingOut(cells.flat()).map((strength, number) => strength < 0.05 ? nothing :
-      svg`<rect x=${number % columns} y=${Math.floor(number / columns)} width="1" height="1" opacity=${strength * 0.8} />`)}
+    ${standingOut(cells.flat()).map((strength, number) => svg`<rect x=${number % columns}
+      y=${Math.floor(number / columns)} width="1" height="1" .style=${`--strength: ${strength}`} />`)}
   </svg>`;
 }
 
