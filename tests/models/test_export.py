@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from pictures.conftest import tiny_siglip  # noqa: F401
 from tiny import tiny_recipe
 
 from stepgraph import Planner, Step
@@ -27,12 +28,13 @@ from stepgraph.runtime.networks.exported import ExportedScorer
 from stepgraph.runtime.scoring import Problem
 
 TEXT_ONLY = {"vision": None}
+RESNEXT = {"name": "resnext101_32x8d", "resnext": {"blocks": (1, 1, 1, 1), "stem": 4, "groups": 2, "group_width": 2}}
 MODELS = {
-    "sgan": ("sgan-small", {"width": 40, "text.goal": "first", "text.tune": True, "vision.tune": True}),
+    "sgan": ("sgan-small", {"width": 40, "text.goal": "first", "text.tune": True, "vision": RESNEXT | {"tune": True}}),
     "minilm": ("sgan-minilm", TEXT_ONLY),
     "printed": ("sgan-printed-small", TEXT_ONLY | {"options.layers": 2}),
     "gap": ("seq-gap-small", TEXT_ONLY | {"options.cosine": True}),
-    "gpo": ("seq-gpo-small", {}),
+    "gpo": ("seq-gpo-small", {"vision.grid": 3}),
     "att": ("seq-att-small", TEXT_ONLY),
 }
 WITHOUT_TORCH = """
@@ -49,7 +51,8 @@ def saved(workshop, folder, name, changes):
     torch.manual_seed(0)
     model = Model(tiny_recipe(name, workshop, changes).model, torch.device("cpu"))
     for tensor in model.state_dict().values():
-        tensor += 0.05 * torch.randn_like(tensor)
+        if tensor.is_floating_point():
+            tensor += 0.05 * torch.randn_like(tensor)
     save_model(model, folder, Decoding(relevance=0.3), {})
     return folder
 
@@ -60,12 +63,14 @@ def float32(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def exported(workshop, tmp_path_factory):
+def exported(workshop, tiny_siglip, tmp_path_factory):  # noqa: F811
     root = tmp_path_factory.mktemp("exports")
 
     def export(kind):
         if not (root / kind).exists():
-            export_model(saved(workshop, root / f"{kind}-source", *MODELS[kind]), root / kind)
+            name, changes = MODELS[kind]
+            siglip = {"vision.name": tiny_siglip} if kind == "gpo" else {}
+            export_model(saved(workshop, root / f"{kind}-source", name, changes | siglip), root / kind)
         return root / kind
 
     return export

@@ -55,7 +55,7 @@ class Framing(NamedTuple):
 
         scaled = np.asarray(picture.resize((self.side, self.side), Image.Resampling.BILINEAR), dtype=np.float32) / 255
         mean, deviation = (np.asarray(part, dtype=np.float32) for part in (self.mean, self.deviation))
-        return np.asarray((scaled - mean) / deviation).transpose(2, 0, 1)
+        return np.asarray((scaled - mean) / deviation, dtype=np.float32).transpose(2, 0, 1)
 
 
 def by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
