@@ -16,7 +16,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -30,6 +30,7 @@ from stepgraph.data.datasets import find_split, read_procedures, write_procedure
 HERE = Path(__file__).parent
 STEPGRAPH = [sys.executable, "-m", "stepgraph"]
 COLD_RUNS = 3
+POLL_SECONDS = 0.2
 # A child starts with its parent's peak memory on record, so a small process in between does the measuring.
 METER = """
 import resource, subprocess, sys, time
@@ -97,19 +98,34 @@ def server(folder: Path) -> Iterator[tuple[httpx.Client, int]]:
             process.terminate()
 
 
+def peak_with_children(pid: int) -> float:
+    """Megabytes, or 0 where there is no /proc. A server teaches in a process of its own."""
+    kilobytes = 0
+    for file in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):  # The process has ended.
+            status = file.read_text(errors="replace")
+            if re.search(rf"^P?Pid:\s+{pid}$", status, re.M):
+                kilobytes += sum(map(int, re.findall(r"VmHWM:\s+(\d+)", status)))
+    return kilobytes / 1e3
+
+
 def over_http(feature: Feature, cases: list[Path]) -> list[str]:
     if not feature.request:
         return ["", "", ""]
-    seconds = []
+    seconds, peak = [], 0.0
     with server(cases[0].parent) as (client, pid):
         client.get("health")
-        for route, arguments in map(feature.request, cases):
+        for case in cases:
+            feature.prepare(client, case)
+            route, arguments = feature.request(case)
             started = time.perf_counter()
             client.post(route, **arguments).raise_for_status()
+            while feature.unfinished(client):
+                peak = max(peak, peak_with_children(pid))
+                time.sleep(POLL_SECONDS)
             seconds.append(time.perf_counter() - started)
-        status = Path(f"/proc/{pid}/status")
-        peak = f"{int(re.search(r'VmHWM:.*?([0-9]+)', status.read_text())[1]) / 1e3:.0f}" if status.exists() else ""
-    return [show(seconds[0]), show(median(seconds[1:])), peak]
+        peak = max(peak, peak_with_children(pid))
+    return [show(seconds[0]), show(median(seconds[1:])), f"{peak:.0f}" if peak else ""]
 
 
 def show(seconds: float) -> str:
@@ -164,4 +180,5 @@ def main() -> None:
         print("|--:" * 9 + "|", *beside, sep="\n")
 
 
-main()
+if __name__ == "__main__":
+    main()

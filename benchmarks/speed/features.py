@@ -31,11 +31,35 @@ def plan(case: Path) -> Any:
     return json.loads((case / "plan.json").read_bytes())
 
 
-def train(case: Path) -> None:
+def teach(case: Path, **tuning: int) -> None:
     from stepgraph.data.datasets import read_procedures
-    from stepgraph.training.teaching import teach
+    from stepgraph.training import teaching
 
-    teach(read_procedures(case / "graphs.jsonl"), case / "taught", tuning={"epochs": 2})
+    teaching.teach(read_procedures(case / "graphs.jsonl"), case / "taught", tuning=tuning)
+
+
+def save_corrections(client: Any, case: Path) -> None:
+    """Make the case's graphs the server's only checked plans. They keep their groups, so the same are held back."""
+    from stepgraph.data.datasets import read_procedures
+
+    for old in client.get("saved").json():
+        client.delete(f"saved/{old['id']}", params={"revision": old["revision"]}).raise_for_status()
+    for one in read_procedures(case / "graphs.jsonl"):
+        sheet = {"goal": one.goal, "steps": [{"text": step.text, "spans": step.spans} for step in one.steps]}
+        content = {
+            "sheet": sheet | {"edges": one.edges, "labelled_by": {"name": "benchmark", "kind": "program"}},
+            "guess": {"goal": one.goal, "ordered": one.ordered, "steps": []},
+            "guessed_by": "none",
+            "origin": {"dataset": "graphs", "record": {"id": one.id, "group": one.group}},
+        }
+        client.post("saved", json=content).raise_for_status()
+
+
+def still_teaching(client: Any) -> bool:
+    latest = client.get("teaching").json()["rounds"][0]
+    if latest["state"] in ("failed", "stopped"):
+        sys.exit(f"Teaching {latest['state']}: {latest['error']}")
+    return latest["state"] == "running"
 
 
 def evaluate(case: Path) -> None:
@@ -61,6 +85,10 @@ class Feature:
     request: Callable[[Path], tuple[str, dict[str, Any]]] | None = None
     """A route, and httpx's arguments."""
     repeats: int = 7
+    prepare: Callable[[Any, Path], None] = lambda client, case: None
+    """What the server needs before the request. It is not timed."""
+    unfinished: Callable[[Any], bool] = lambda client: False
+    """Whether work that the request started is still going on."""
 
 
 FEATURES = {
@@ -108,9 +136,18 @@ FEATURES = {
     ),
     "train, 2 epochs": Feature(
         (60, 400),
-        train,
+        lambda case: teach(case, epochs=2),
         lambda case: ["train", case / "graphs.jsonl", "--from", "builtin", "--epochs", 2, "-o", case / "trained"],
         repeats=1,
+    ),
+    "teach": Feature(  # For as many epochs as teaching chooses, which is all that HTTP offers.
+        (60, 400),
+        teach,
+        lambda case: ["train", case / "graphs.jsonl", "--from", "builtin", "-o", case / "trained"],
+        lambda case: ("teaching", {}),
+        repeats=1,
+        prepare=save_corrections,
+        unfinished=still_teaching,
     ),
     "evaluate": Feature(
         (60, 400), evaluate, lambda case: ["evaluate", case / "graphs.jsonl", "--encoder", "none"], repeats=1
