@@ -31,7 +31,7 @@ def tiny_encoders(folder, *, pictures=True):
             letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
             words = [*SPECIAL, "make", "the", *TOPICS, *VERBS, *letters]
             transformers.BertTokenizer(vocab={word: i for i, word in enumerate(words)}).save_pretrained(text)
-            config = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=66, **shape)
+            config = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=288, **shape)
             transformers.BertModel(config).save_pretrained(text)
         if pictures and not vision.exists():
             config = transformers.ViTConfig(image_size=16, patch_size=8, **shape)

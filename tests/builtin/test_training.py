@@ -22,8 +22,12 @@ def changes(folder):
             "set_rounds": 1,
         },
         "matching": {"rate": 5e-3, "share": 0.9, "schedule": {"epochs": 3}},
+        "grouping": {"schedule": {"epochs": 1}},
         "choosing": {"share": 1.0, "schedule": {"epochs": 4}},
         "linking": {"rate": 3e-3, "head_rate": 3e-3, "tokens": 200, "schedule": {"epochs": 4}},
+        "practising": {"schedule": {"epochs": 1}},
+        "polishing": {"rate": 1e-3, "tokens": 200, "schedule": {"epochs": 1}},
+        "limit": 40,
     }
 
 

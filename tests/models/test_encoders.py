@@ -50,7 +50,7 @@ def test_a_damaged_cache_names_its_cure(workshop):
 
 def test_long_text_is_cut_and_special_tokens_stay_text(workshop):
     encoder = text_encoder(workshop)
-    long, short, sly = encoder.tokenize(["cut " * 100, "cut", "[MASK]"])
+    long, short, sly = encoder.tokenize(["cut " * 400, "cut", "[MASK]"])
     assert (long.cut, short.cut) == (True, False)
     assert encoder.tokenizer.mask_token_id not in sly.ids
 

@@ -17,7 +17,7 @@ from stepgraph.evaluation.measures import edge_score, step_score
 from stepgraph.evaluation.tasks import guide_tasks, tasks_of_pools
 from stepgraph.files import atomic
 from stepgraph.planner import Planner
-from stepgraph.runtime.folder import find_model, read_config
+from stepgraph.runtime.folder import check_destination, find_model, read_config
 from stepgraph.training.teaching_report import FEWEST, REPORT, Lesson, Score
 
 HELD_BACK = 0.2
@@ -47,8 +47,7 @@ def teach(
     for kept in (folder.resolve(), (in_use or folder).resolve()):
         if kept.is_relative_to(out.resolve()) or out.resolve().is_relative_to(kept):
             raise StepgraphError(f"The old model is kept, so the new one cannot go in {out}: name another folder.")
-    if overwrite and out.exists() and (out.is_file() or any(out.iterdir())):
-        read_config(out)  # Nothing but a model is replaced.
+    check_destination(out, overwrite=overwrite)
     taught, held_back = hold_back(procedures) if dev is None else (list(procedures), list(dev))
     if not taught or not any(map(_has_graph, held_back)):
         raise StepgraphError("Teaching needs procedures to learn from, and held-back ones with `edges` to score on.")

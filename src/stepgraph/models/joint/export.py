@@ -1,4 +1,4 @@
-"""Exporting the five networks to ONNX. The graphs only name their weights, so a model holds one copy of them."""
+"""Exporting the built-in kind to ONNX. The graphs only name their weights, so a model holds one copy of them."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,11 +24,12 @@ def _examples(network: JointNetwork) -> dict[str, tuple[dict[str, Any], dict[str
     tokens, size = Tokens.of([[1, 2, 3], [4, 5], [6], [7, 8], [9], [3]]), network.words.embedding_dim
     rarity, guides = network.rarity.cpu().numpy(), [(tokens, True), (tokens, False)]
     vectors = np.full((len(tokens), size), size**-0.5, dtype=np.float32)
+    lookups = ("sketch", "topics") if network.settings.topic_width else ("sketch",)
     return {
-        "sketch": ({"ids": tokens.flat}, {"ids": "U"}),
+        **dict.fromkeys(lookups, ({"ids": tokens.flat}, {"ids": "U"})),
         "encoder": (network.vocabulary.padded(tokens), {"ids": "BT", "mask": "BT"}),
         "chooser": (
-            set_inputs([(vectors, tokens, 5)] * 2, rarity),
+            set_inputs([(network.scorer().with_topics(vectors, tokens), tokens, 5)] * 2, rarity),
             {"vectors": "BN", "overlap": "BNN", "lengths": "BN", "sizes": "B"},
         ),
         "reader": (

@@ -1,7 +1,7 @@
 """The networks that find a goal's steps in a pool.
 
 Shapes: B pools, N nodes (the goal, then the candidates), T tokens, U distinct tokens, d the encoder's width,
-w the set network's width, H heads, F features of a pair.
+t the topics', w the set network's, H heads, F features of a pair.
 """
 
 from typing import Any
@@ -12,6 +12,7 @@ from torch.nn import functional
 
 MASKED = -1e4
 _HEADS, _VIEWS, _VIEW_WIDTH, _PAIR_FEATURES = 4, 2, 32, 8
+_TOPICS_SHARE = 0.28
 
 
 class Encoder(nn.Module):
@@ -50,27 +51,49 @@ class Sketch(nn.Module):
         return torch.as_tensor((self.straight(words) + bent[:, 1:]) * torch.sigmoid(bent[:, :1]))
 
 
+class Topics(nn.Module):
+    """A vector for each token, whose sum over a text says what the text is about.
+
+    The encoder's word embeddings are frozen. These are free, so they know which rare words go together.
+    """
+
+    def __init__(self, count: int, width: int) -> None:
+        super().__init__()
+        self.table = nn.Embedding(count, width)
+        nn.init.normal_(self.table.weight, std=0.3)
+
+    def forward(self, ids: Tensor) -> Tensor:  # [U] -> [U, t]
+        return torch.as_tensor(self.table(ids))
+
+
 class SetNetwork(nn.Module):
     """The relevance of each candidate, given all the others.
 
     It sees how alike the nodes are and hardly what they are about, so it carries over to new domains.
     """
 
-    def __init__(self, size: int, width: int, rounds: int) -> None:
+    def __init__(self, size: int, width: int, rounds: int, *, topics: bool) -> None:
         super().__init__()
+        self.size, self.topics = size, topics
         self.views = nn.Linear(size, _VIEWS * _VIEW_WIDTH)
         self.kind = nn.Linear(size, 8)
-        self.pairs = nn.Sequential(nn.Linear(7 + _VIEWS, 16), nn.ReLU(), nn.Linear(16, _PAIR_FEATURES))
+        self.pairs = nn.Sequential(nn.Linear(7 + _VIEWS + topics, 16), nn.ReLU(), nn.Linear(16, _PAIR_FEATURES))
         self.start = nn.Sequential(nn.Linear(_PAIR_FEATURES + 15, width), nn.GELU(), nn.Linear(width, width))
         self.rounds = nn.ModuleList(_Round(width) for _ in range(rounds))
         self.score = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
 
     def forward(self, vectors: Tensor, overlap: Tensor, lengths: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits of relevance after each round [rounds + 1, B, N], and of "same procedure" [B, N, N]."""
+        """Logits of relevance after each round [rounds + 1, B, N], and of "same procedure" [B, N, N].
+
+        `vectors` [B, N, d + t] holds the encoder's vector of each node, and then its topics'.
+        """
+        vectors, topics = vectors[..., : self.size], vectors[..., self.size :]
         places = torch.arange(vectors.shape[1], device=vectors.device)
         valid, goal = (lengths > 0).float(), (places == 0).float()
         others = valid[:, None, :] * (places[:, None] != places)  # [B, N, N]
         cosine = vectors @ vectors.transpose(1, 2)
+        dissent = [topics @ topics.transpose(1, 2) - cosine] if self.topics else []
+        cosine = cosine + _TOPICS_SHARE * sum(dissent)
         count = others.sum(-1).clamp(min=1)
         usual = (cosine * others).sum(-1) / count
         near = functional.normalize(torch.exp(cosine * 8 - 8) * valid[:, None, :] * (1 - 0.98 * (1 - others)), dim=-1)
@@ -85,6 +108,7 @@ class SetNetwork(nn.Module):
             near @ near.transpose(1, 2) * 2,  # How many neighbours the two share.
             (goal[:, None] + goal).expand_as(cosine),
             *(views @ views.transpose(2, 3)).unbind(1),
+            *(each * 4 for each in dissent),
         ]
         pairs = self.pairs(torch.stack(features, -1))  # [B, N, N, F]
         pool = sizes.log()[:, None].expand_as(usual) / 3

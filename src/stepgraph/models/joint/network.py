@@ -1,4 +1,4 @@
-"""The built-in model's five networks as one module, and its folder on disk."""
+"""The built-in model's networks as one module, and its folder on disk."""
 
 import copy
 import shutil
@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 
 from stepgraph.errors import StepgraphError
 from stepgraph.graph.decode import Decoding
-from stepgraph.models.joint.finding import Encoder, SetNetwork, Sketch
+from stepgraph.models.joint.finding import Encoder, SetNetwork, Sketch, Topics
 from stepgraph.models.joint.reading import PairNetwork, Reader
 from stepgraph.runtime.folder import ModelConfig, read_config, read_weights, writing_model
 from stepgraph.runtime.joint.scorer import JointScorer
@@ -36,7 +36,7 @@ _BERT_FIELDS = [
 
 
 class JointNetwork(nn.Module):
-    """`sketch`, `encoder` and `chooser` find a goal's steps; `reader` and `linker` find their graph."""
+    """`sketch`, `encoder`, `topics` and `chooser` find a goal's steps; `reader` and `linker` find their graph."""
 
     rarity: Tensor
     """Each token's inverse document frequency."""
@@ -52,7 +52,11 @@ class JointNetwork(nn.Module):
         self.words = finder.embeddings.word_embeddings.requires_grad_(False)
         self.encoder = Encoder(finder)
         self.sketch = Sketch(self.words, settings.sketch_width)
-        self.chooser = SetNetwork(config.hidden_size, settings.set_width, settings.set_rounds)
+        if settings.topic_width:
+            self.topics = Topics(config.vocab_size, settings.topic_width)
+        self.chooser = SetNetwork(
+            config.hidden_size, settings.set_width, settings.set_rounds, topics=settings.topic_width > 0
+        )
         reader = copy.deepcopy(finder, {id(self.words): self.words})
         self.reader = Reader(reader, settings.pair_width, steps_see_steps=settings.steps_see_steps)
         self.linker = PairNetwork(config.hidden_size, settings.pair_width, settings.pair_rounds)
@@ -89,11 +93,18 @@ class JointNetwork(nn.Module):
         return {**dict(self.named_parameters()), "rarity": self.rarity}
 
     def save(
-        self, folder: Path, decoding: Decoding, training: dict[str, Any], *, graphs: Path | None, overwrite: bool
+        self,
+        folder: Path,
+        decoding: Decoding,
+        training: dict[str, Any],
+        *,
+        graphs: Path | None,
+        overwrite: bool,
+        dither: bool = False,
     ) -> None:
         """`graphs` holds exported graphs of the same shape. They hold no weights, so they serve this model too."""
         arrays = {name: tensor.detach().cpu().numpy() for name, tensor in self.tensors().items()}
-        weights = pack(arrays, dither="taught" in training)
+        weights = pack(arrays, dither=dither)
         settings = self.settings.model_dump() | {"fingerprint": fingerprint(weights)}
         config = ModelConfig(
             network=NETWORK, settings=settings, decoding=decoding, encoders=[self.settings.encoder], training=training
@@ -111,6 +122,6 @@ class JointNetwork(nn.Module):
 
     @torch.no_grad()
     def run(self, part: str, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
-        """One of the five networks, from NumPy to NumPy: this makes the module an `Engine`."""
+        """One of the networks, from NumPy to NumPy: this makes the module an `Engine`."""
         outputs = self.get_submodule(part)(**self.tensors_for(inputs))
         return [output.float().cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]

@@ -18,7 +18,7 @@ from stepgraph.runtime.sessions import Session, usable_threads
 
 
 class OnnxEngine:
-    """Each graph is loaded when it is first needed: `arrange` needs only two of the five."""
+    """Each graph is loaded when it is first needed: `arrange` needs only two of them."""
 
     def __init__(self, folder: Path, weights: Weights) -> None:
         self.folder, self.weights = folder, weights

@@ -25,7 +25,7 @@ DISCARDED = 1e-3
 
 class Engine(Protocol):
     def run(self, part: str, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
-        """The outputs of the network `part`: sketch, encoder, chooser, reader or linker."""
+        """The outputs of the network `part`: sketch, encoder, topics, chooser, reader or linker."""
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -72,8 +72,15 @@ class JointScorer:
 
     def sketch(self, tokens: Tokens) -> Floats:
         """Cheap stand-ins for `encode`."""
+        return self._summed("sketch", tokens)
+
+    def with_topics(self, vectors: Floats, tokens: Tokens) -> Floats:
+        """All that the set network is told of each text: the encoder's `vectors`, and then the topics'."""
+        return np.hstack([vectors, self._summed("topics", tokens)]) if self.settings.topic_width else vectors
+
+    def _summed(self, part: str, tokens: Tokens) -> Floats:
         present, column = np.unique(tokens.flat, return_inverse=True)
-        table = self.engine.run("sketch", {"ids": present})[0]
+        table = self.engine.run(part, {"ids": present})[0]
         sums = table[column[tokens.bounds[:-1]]]
         for place in range(1, tokens.lengths.max()):  # Far quicker than np.add.reduceat, and no larger than `sums`.
             longer = np.flatnonzero(tokens.lengths > place)
@@ -84,8 +91,9 @@ class JointScorer:
         pools = [_distinct(self.tokens(p.goal, p.steps, FINDING_TOKENS)) for p in problems]
         # Small pools are read whole, so they share batches, and a text that recurs among them is encoded once.
         small = [tokens for tokens, _ in pools if len(tokens) <= SHORTLIST + 1]
-        texts, where = _distinct(Tokens.of([[0], *(each.row(i).tolist() for each in small for i in range(len(each)))]))
-        encoded = self.encode(texts.take(np.arange(1, len(texts))))[where]
+        texts = Tokens.of([each.row(i).tolist() for each in small for i in range(len(each))])
+        firsts, where = texts.distinct()
+        encoded = self.encode(texts.take(firsts))[where]
         parts = iter(np.split(encoded, np.cumsum([len(each) for each in small])))
         found = []
         for tokens, rows in pools:
@@ -109,7 +117,8 @@ class JointScorer:
         else:
             goal, rough = known[0], known[1:]
             kept, vectors = shortlist(goal, rough, rough.__getitem__)
-        pool = (np.concatenate([goal[None], vectors]), tokens.take(np.concatenate([[0], kept + 1])), len(rough))
+        tokens = tokens.take(np.concatenate([[0], kept + 1]))
+        pool = (self.with_topics(np.concatenate([goal[None], vectors]), tokens), tokens, len(rough))
         scores = DISCARDED * (1 + (rough @ goal).astype(float)) / 2
         logits = self.engine.run("chooser", set_inputs([pool], self.rarity))[0][-1, 0, 1:]
         scores[kept] = DISCARDED + (1 - DISCARDED) * sigmoid(logits)
@@ -164,7 +173,6 @@ class JointScorer:
 
 
 def _distinct(tokens: Tokens) -> tuple[Tokens, Ints]:
-    """The first text and each different one after it; and for each text after the first, its place among those."""
-    seen: dict[bytes, int] = {}
-    rows = np.array([seen.setdefault(tokens.row(i).tobytes(), len(seen)) for i in range(1, len(tokens))], dtype=int)
-    return tokens.take(np.concatenate([[0], np.unique(rows, return_index=True)[1] + 1])), rows
+    """The goal and each different step; and for each step, its place among the different ones."""
+    firsts, places = tokens.take(np.arange(1, len(tokens))).distinct()
+    return tokens.take(np.concatenate([[0], firsts + 1])), places

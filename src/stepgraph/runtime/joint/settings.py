@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from tokenizers import Tokenizer
 
 from stepgraph.errors import first_problem
@@ -29,7 +29,9 @@ class Design(BaseModel):
     """A BERT-shaped sentence encoder. Finding and reading each start from a copy, and share its word embeddings."""
     english_only: bool = True
     sketch_width: int = 256
-    set_width: int = 48
+    topic_width: int = Field(80, ge=0)
+    """Of the table of words that gives a second opinion on likeness. 0 does without one."""
+    set_width: int = 64
     set_rounds: int = 4
     """Rounds in which candidates inform one another."""
     pair_width: int = 96
@@ -40,6 +42,8 @@ class Design(BaseModel):
 
 
 class JointSettings(Design):
+    topic_width: int = Field(0, ge=0)
+    """A stored model that does not name it has no such table."""
     bert: dict[str, Any]
     """The encoder's configuration, so that a saved model is rebuilt with no download."""
     temperatures: tuple[float, float] = (1.0, 1.0)

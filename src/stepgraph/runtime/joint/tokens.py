@@ -55,6 +55,12 @@ class Tokens:
         bounds = np.concatenate([[0], np.cumsum(lengths)])
         return Tokens(self.flat[np.arange(bounds[-1]) + np.repeat(self.bounds[rows] - bounds[:-1], lengths)], bounds)
 
+    def distinct(self) -> tuple[Ints, Ints]:
+        """Where each different text first stands; and for each text, its place among those."""
+        seen: dict[bytes, int] = {}
+        places = np.array([seen.setdefault(self.row(i).tobytes(), len(seen)) for i in range(len(self))], dtype=int)
+        return np.unique(places, return_index=True)[1], places
+
     @property
     def widths(self) -> Ints:
         """Each text's length with its two special tokens, rounded up."""

@@ -11,7 +11,7 @@ from stepgraph.graph.orders import Floats, closure
 from stepgraph.runtime.joint.scorer import JointScorer, sigmoid
 from stepgraph.runtime.joint.settings import READING_TOKENS
 from stepgraph.runtime.scoring import Problem
-from stepgraph.training.builtin.sources import GRAPH_SETS, Sources
+from stepgraph.training.builtin.sources import Sources
 
 PAIRS_KEPT = 0.93
 """A missed dependency costs more than a needless one. On every set of ordered guides the default must keep this share
@@ -22,9 +22,10 @@ _THRESHOLDS: list[float] = np.round(np.arange(0.2, 0.76, 0.025), 3).tolist()
 
 
 def calibrate(scorer: JointScorer, sources: Sources) -> tuple[tuple[float, float], Decoding]:
-    held = {name: sources.held_back[name] for name in GRAPH_SETS}
+    held = dict(sources.held_back)
+    held["wikihow-graphs"] = held["wikihow-graphs"] + held["wikihow-edges"]
     shuffled = [_Read(scorer, tasks.shuffled_tasks(held[name])) for name in ("wikihow-graphs", "proscript")]
-    ordered = [_Read(scorer, tasks.guide_tasks(held[name])) for name in ("wikihow-graphs", "recipes")]
+    ordered = [_Read(scorer, tasks.guide_tasks(held[name])) for name in ("wikihow-graphs", "recipes", "written-guides")]
     loose, strict = _temperature(shuffled), _temperature(ordered)
 
     def unordered_worth(threshold: float) -> float:

@@ -1,4 +1,4 @@
-"""Stages 2 and 3, on the vectors of procedures that the encoder has not seen: the sketch, then the set network."""
+"""Stages 4 and 5, on the vectors of procedures that the encoder has not seen: the sketch, then the set network."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -59,6 +59,7 @@ class ChoosingObjective:
     ) -> None:
         self.whole, self.network, self.corpus, self.settings = network, network.chooser, corpus, settings
         self.vectors, self.rough, self.goals = vectors, rough, vectors[corpus.starts[:-1]]
+        self.described = network.scorer().with_topics(vectors, corpus.tokens)
         self.rarity = network.rarity.cpu().numpy()
         self.owners = np.repeat(np.arange(len(corpus)), np.diff(corpus.starts))
         self.members: Ints = np.arange(len(corpus))
@@ -104,7 +105,9 @@ class ChoosingObjective:
     def losses(self, piece: tuple[Ints, int], epoch: int) -> dict[str, Tensor]:
         random, corpus = np.random.default_rng(int(torch.randint(2**31, ()))), self.corpus
         pools = [self._pool(member, piece[1], random) for member in piece[0]]
-        inputs = set_inputs([(self.vectors[p.texts], corpus.tokens.take(p.texts), p.size) for p in pools], self.rarity)
+        inputs = set_inputs(
+            [(self.described[p.texts], corpus.tokens.take(p.texts), p.size) for p in pools], self.rarity
+        )
         families = np.full(inputs["lengths"].shape, -1)
         for row, pool in enumerate(pools):
             families[row, : len(pool.texts)] = corpus.families[self.owners[pool.texts]]

@@ -1,4 +1,4 @@
-"""Stage 4: the reader and the pair network learn which steps wait for which."""
+"""Stages 6 and 8: the reader and the pair network learn which steps wait for which."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -124,7 +124,7 @@ class LinkingObjective:
         settings: Linking,
     ) -> None:
         self.whole, self.sets, self.unlabelled, self.settings = network, sets, unlabelled, settings
-        self.network = nn.ModuleList([network.reader, network.linker])
+        self.network, self.teacher = nn.ModuleList([network.reader, network.linker]), network
         self.rarity = network.rarity.cpu().numpy()
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -151,9 +151,13 @@ class LinkingObjective:
             labelled[number] = replace(example, rows=[goals[random.integers(len(goals))], *example.rows[1:]])
         # The first epoch makes the teacher, and the last one lets the true labels have the final word.
         taught = self.unlabelled[epoch - 1] if 0 < epoch <= len(self.unlabelled) else []
-        pieces = [*self._batches(labelled, random), *self._batches(taught, random)]
+        return self._shuffled([labelled, taught], random)
+
+    def _shuffled(self, kinds: Sequence[Sequence[Example]], random: np.random.Generator) -> list[list[list[Example]]]:
+        """Updates in a random order. A piece holds examples of one kind."""
+        pieces, size = [piece for examples in kinds for piece in self._batches(examples, random)], self.settings.pieces
         pieces = [pieces[i] for i in random.permutation(len(pieces))]
-        return [pieces[start : start + settings.pieces] for start in range(0, len(pieces), settings.pieces)]
+        return [pieces[start : start + size] for start in range(0, len(pieces), size)]
 
     def _batches(self, examples: Sequence[Example], random: np.random.Generator) -> list[list[Example]]:
         batches: list[list[Example]] = []
@@ -163,9 +167,8 @@ class LinkingObjective:
             batches[-1].append(example)
         return batches
 
-    def _read(self, guides: Sequence[tuple[Tokens, bool]]) -> tuple[Tensor, Tensor]:
+    def _read(self, whole: JointNetwork, guides: Sequence[tuple[Tokens, bool]]) -> tuple[Tensor, Tensor]:
         """The pairs' logits and the tokens' attention."""
-        whole = self.whole
         steps, alpha = whole.reader(**whole.tensors_for(reader_inputs(guides, whole.vocabulary)))
         return whole.linker(steps, **whole.tensors_for(link_inputs(guides, self.rarity))), alpha
 
@@ -186,10 +189,10 @@ class LinkingObjective:
         if taught := piece[0].before is None:
             with torch.no_grad():
                 self.network.eval()
-                target = torch.sigmoid(self._read(guides)[0]) * mask.triu(1)[..., None]
+                target = torch.sigmoid(self._read(self.teacher, guides)[0]) * mask.triu(1)[..., None]
                 self.network.train()
             guides = [(tokens, False) for tokens, _ in guides]
-        logits, alpha = self._read(guides)
+        logits, alpha = self._read(self.whole, guides)
         costs = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
         # Between weighing each guide alike and each pair alike.
         cost = ((costs.sum(-1) * mask).sum((1, 2)) / mask.sum((1, 2)).sqrt()).sum() / 50

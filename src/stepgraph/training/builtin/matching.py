@@ -1,10 +1,11 @@
-"""Stage 1: the encoder learns to put a goal near its steps, and the steps of one procedure near one another."""
+"""Stages 1 and 2: the encoder learns to put a goal near its steps, and the steps of one procedure near one another."""
 
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from stepgraph.graph.orders import Ints
 from stepgraph.models.joint.finding import MASKED
@@ -60,22 +61,34 @@ class MatchingObjective:
         with torch.autocast(owner.device.type, enabled=False):
             vectors = torch.cat(encoded).float()
             logits = vectors @ vectors.T * _SHARPNESS
-        together = (owner[:, None] == owner) & ~torch.eye(len(owner), dtype=torch.bool, device=owner.device)
-        apart = family[:, None] != family
+        itself = torch.eye(len(owner), dtype=torch.bool, device=owner.device)
+        together, apart = (owner[:, None] == owner) & ~itself, family[:, None] != family
 
         def contrast(rows: Tensor, columns: Tensor) -> Tensor:
-            """Each true partner against all the strangers, and never against another true partner."""
-            scores, true, strangers = (matrix[rows][:, columns] for matrix in (logits, together, apart))
-            rivals = scores.masked_fill(~strangers, MASKED).logsumexp(1, keepdim=True)
-            return torch.as_tensor(
-                (torch.nn.functional.softplus(rivals - scores) * true).sum() / true.sum().clamp(min=1)
-            )
+            return _contrast(*(matrix[rows][:, columns] for matrix in (logits, together, apart)))
 
-        return {
+        terms = {
             "goal to step": contrast(goal, ~goal),
             "step to goal": contrast(~goal, goal) / 2,
             "step to step": contrast(~goal, ~goal),
         }
+        if self.settings.the_rest:
+            with torch.autocast(owner.device.type, enabled=False):
+                rest = functional.normalize(together.float() @ vectors, dim=-1) @ vectors.T * _SHARPNESS
+            terms["rest to step"] = self.settings.the_rest * _contrast(
+                rest[~goal], itself[~goal], (apart & ~goal)[~goal]
+            )
+            terms["step to rest"] = self.settings.the_rest * _contrast(rest.T, itself, apart & goal) / 2
+            terms["steps to goal"] = (
+                self.settings.the_rest * _contrast(rest.T[goal], itself[goal], (apart & goal)[goal]) / 2
+            )
+        return terms
 
     def validate(self, epoch: int) -> dict[str, float]:
         return {}
+
+
+def _contrast(scores: Tensor, true: Tensor, strangers: Tensor) -> Tensor:
+    """In each row, each true partner against all the strangers, and never against another true partner."""
+    rivals = scores.masked_fill(~strangers, MASKED).logsumexp(1, keepdim=True)
+    return torch.as_tensor((functional.softplus(rivals - scores) * true).sum() / true.sum().clamp(min=1))

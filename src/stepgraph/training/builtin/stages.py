@@ -1,16 +1,18 @@
 """The built-in model's training, stage by stage. Each stage resumes, and is reused while its inputs stay the same."""
 
 import hashlib
-import json
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from accelerate import PartialState
-from pydantic import BaseModel
+from pydantic_core import to_json
 
+from stepgraph.data.records import Procedure
+from stepgraph.errors import StepgraphError
 from stepgraph.files import atomic
 from stepgraph.graph.orders import Floats
 from stepgraph.models.devices import choose_device, mixed_precision
@@ -22,50 +24,78 @@ from stepgraph.runtime.joint.settings import FINDING_TOKENS
 from stepgraph.training.builtin.calibration import calibrate
 from stepgraph.training.builtin.choosing import ChoosingObjective, SketchObjective
 from stepgraph.training.builtin.corpus import Corpus
-from stepgraph.training.builtin.linking import LinkingObjective, examples_of
+from stepgraph.training.builtin.linking import Example, LinkingObjective, examples_of
 from stepgraph.training.builtin.matching import MatchingObjective
-from stepgraph.training.builtin.recipe import Recipe, get_recipe
+from stepgraph.training.builtin.practising import PractisingObjective
+from stepgraph.training.builtin.recipe import Linking, Recipe, Stage, get_recipe
 from stepgraph.training.builtin.sources import Sources
-from stepgraph.training.builtin.unlabelled import unlabelled_shares
-from stepgraph.training.trainer import Objective, Schedule, fit
+from stepgraph.training.builtin.topics import TopicObjective
+from stepgraph.training.builtin.unlabelled import most_sequential, sequential_shares, unlabelled_shares
+from stepgraph.training.trainer import Objective, fit
 
 
 class Stages:
+    """The stages up to `choose` train finding, and those from `link` on train reading."""
+
     def __init__(self, sources: Sources, recipe: Recipe, work: Path, device: str | None) -> None:
         self.sources, self.recipe, self.work = sources, recipe, work
         torch.manual_seed(0)
         self.network = JointNetwork.pretrained(recipe.design).to(choose_device(device))
         self.curves: dict[str, dict[str, float]] = {}
+        design = recipe.design
+        self.finding: list[object] = []
+        self.reading: list[object] = [design.pair_width, design.pair_rounds, design.steps_see_steps]
+        """All that the networks have been shaped by so far."""
+        seen = Corpus.of(sources.retrieval(0, recipe.matching.share), self.network.vocabulary, FINDING_TOKENS)
+        self.network.rarity.copy_(torch.from_numpy(seen.rarity(len(self.network.rarity))))
+        self.seen = seen
 
     def folder(self, stage: str, *inputs: object) -> Path:
         """Where a stage keeps its work: another recipe or other data means another folder."""
-        facts = [self.sources.digest, self.recipe.design.encoder, *inputs]
-        text = json.dumps([fact.model_dump() if isinstance(fact, BaseModel) else fact for fact in facts])
-        return self.work / f"{stage}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+        facts = to_json([self.sources.digest, self.recipe.design.encoder, self.recipe.matching.share, *inputs])
+        return self.work / f"{stage}-{hashlib.sha256(facts).hexdigest()[:8]}"
 
-    def run(self, stage: str, objective: Objective[Any], schedule: Schedule, *inputs: object) -> None:
-        self.curves[stage] = fit(objective, schedule, self.folder(stage, *inputs), stage.capitalize())[-1]
+    def run(self, stage: str, objective: Objective[Any], history: list[object], settings: Stage) -> None:
+        history.append(settings)
+        self.curves[stage] = fit(objective, settings.schedule, self.folder(stage, *history), stage.capitalize())[-1]
 
     def match(self) -> None:
-        settings, network = self.recipe.matching, self.network
-        corpus = Corpus.of(self.sources.retrieval(0, settings.share), network.vocabulary, FINDING_TOKENS)
-        network.rarity.copy_(torch.from_numpy(corpus.rarity(len(network.rarity))))
-        self.run("matching", MatchingObjective(network, corpus, settings), settings.schedule, settings)
+        settings = self.recipe.matching
+        self.run("matching", MatchingObjective(self.network, self.seen, settings), self.finding, settings)
+
+    def group(self) -> None:
+        recipe, network, sources = self.recipe, self.network, self.sources
+        settings, seen = recipe.grouping, self.seen.procedures
+        if not settings:
+            return
+        again = most_sequential(seen, sources.train["wikihow-graphs"], math.ceil(settings.share * len(seen)))
+        fresh = sources.retrieval(recipe.matching.share + recipe.choosing.share, 1)
+        corpus = Corpus.of([*fresh, *again], network.vocabulary, FINDING_TOKENS)
+        self.finding.append(recipe.choosing.share)
+        self.run("grouping", MatchingObjective(network, corpus, settings), self.finding, settings)
+
+    def gather_topics(self) -> None:
+        recipe, network = self.recipe, self.network
+        if recipe.design.topic_width:
+            fresh = self.sources.retrieval(recipe.matching.share + recipe.choosing.share, 1)
+            corpus = Corpus.of([*self.seen.procedures, *fresh], network.vocabulary, FINDING_TOKENS)
+            inputs: list[object] = [recipe.choosing.share, recipe.design.topic_width]
+            self.run("topics", TopicObjective(network, corpus, recipe.topics), inputs, recipe.topics)
 
     def choose(self) -> None:
         recipe, network = self.recipe, self.network
         start = recipe.matching.share
         unseen = self.sources.retrieval(start, start + recipe.choosing.share) or self.sources.retrieval(0, 1)
-        corpus = Corpus.of(unseen, network.vocabulary, FINDING_TOKENS)
-        inputs: tuple[object, ...] = (recipe.matching, recipe.choosing.share)
-        vectors = self._vectors(corpus, self.folder("vectors", *inputs) / "vectors.npy")
-        inputs += (recipe.sketching, recipe.design.sketch_width)
+        corpus = Corpus.of([*unseen, *self.sources.train["written-guides"]], network.vocabulary, FINDING_TOKENS)
+        self.finding.append(recipe.choosing.share)
+        vectors = self._vectors(corpus, self.folder("vectors", *self.finding) / "vectors.npy")
+        self.finding.append(recipe.design.sketch_width)
         self.run(
-            "sketching", SketchObjective(network, corpus, vectors, recipe.sketching), recipe.sketching.schedule, *inputs
+            "sketching", SketchObjective(network, corpus, vectors, recipe.sketching), self.finding, recipe.sketching
         )
         objective = ChoosingObjective(network, corpus, vectors, network.scorer().sketch(corpus.tokens), recipe.choosing)
-        shape = (recipe.design.set_width, recipe.design.set_rounds)
-        self.run("choosing", objective, recipe.choosing.schedule, *inputs, recipe.choosing, shape)
+        self.finding += [recipe.topics, recipe.design.topic_width, recipe.design.set_width, recipe.design.set_rounds]
+        self.run("choosing", objective, self.finding, recipe.choosing)
 
     def _vectors(self, corpus: Corpus, path: Path) -> Floats:
         """The frozen encoder's vectors, kept on disk."""
@@ -77,15 +107,35 @@ class Stages:
         return np.asarray(np.load(path), dtype=np.float32)
 
     def link(self) -> None:
-        recipe, network, train = self.recipe, self.network, self.sources.train
-        settings = recipe.linking
-        sets = [examples_of(train[name], network.vocabulary) * times for name, times in settings.repeats.items()]
+        settings, train = self.recipe.linking, self.sources.train
         epochs = max(1, settings.schedule.epochs - 2)
         shares = unlabelled_shares(train["wikihow"], train["wikihow-graphs"], settings.unlabelled, epochs)
-        unlabelled = [examples_of(share, network.vocabulary) for share in shares]
-        shape = (recipe.design.pair_width, recipe.design.pair_rounds, recipe.design.steps_see_steps)
-        objective = LinkingObjective(network, sets, unlabelled, settings)
-        self.run("linking", objective, settings.schedule, settings, shape, recipe.matching.share)
+        objective = LinkingObjective(self.network, self._labelled(settings), self._examples(shares), settings)
+        self.run("linking", objective, self.reading, settings)
+
+    def practise(self) -> None:
+        settings, train = self.recipe.practising, self.sources.train
+        if settings:
+            epochs = settings.schedule.epochs
+            shares = sequential_shares(train["wikihow"], train["wikihow-graphs"], settings.unlabelled, epochs)
+            objective = PractisingObjective(self.network, self._examples(shares), settings)
+            self.run("practising", objective, self.reading, settings)
+
+    def polish(self) -> None:
+        settings = self.recipe.polishing
+        if settings:
+            objective = LinkingObjective(self.network, self._labelled(settings), [], settings)
+            self.run("polishing", objective, self.reading, settings)
+
+    def _labelled(self, settings: Linking) -> list[list[Example]]:
+        if unknown := settings.repeats.keys() - self.sources.train.keys():
+            raise StepgraphError(f"There is no set {min(unknown)!r}: choose from {', '.join(self.sources.train)}.")
+        repeats = {name: times for name, times in settings.repeats.items() if times}
+        sets = self._examples([self.sources.train[name] for name in repeats])
+        return [examples * times for examples, times in zip(sets, repeats.values(), strict=True)]
+
+    def _examples(self, sets: Sequence[Sequence[Procedure]]) -> list[list[Example]]:
+        return [examples_of(procedures, self.network.vocabulary) for procedures in sets]
 
 
 def train_builtin(
@@ -104,9 +154,16 @@ def train_builtin(
     chosen = get_recipe(recipe, changes or {})
     check_destination(out, overwrite=overwrite)
     stages = Stages(Sources.read(data, chosen.limit), chosen, out.parent / "stepgraph-stages", device)
-    stages.match()
-    stages.choose()
-    stages.link()
+    for stage in (
+        stages.match,
+        stages.group,
+        stages.gather_topics,
+        stages.choose,
+        stages.link,
+        stages.practise,
+        stages.polish,
+    ):
+        stage()
     if not PartialState().is_main_process:
         return
     network = stages.network

@@ -80,7 +80,9 @@ def fine_tune(
     if tuning.choosing_rate and any(procedure.distractors for procedure in procedures):
         _teach_choices(network, procedures, tuning.choosing_rate, schedule)
     taught = [*config.training.get("taught", []), {"procedures": len(procedures), **tuning.model_dump()}]
-    network.save(out, config.decoding, config.training | {"taught": taught}, graphs=base, overwrite=overwrite)
+    network.save(
+        out, config.decoding, config.training | {"taught": taught}, graphs=base, overwrite=overwrite, dither=True
+    )
 
 
 def _teach_choices(network: JointNetwork, procedures: Sequence[Procedure], rate: float, schedule: Schedule) -> None:
