@@ -49,6 +49,11 @@ def test_pictures_need_no_captions_and_camera_names_give_no_order(tmp_path):
     assert (guide.ordered, pairs(guide)) == (False, [(None, "IMG_0001.jpg"), (None, "IMG_0002.jpg")])
 
 
+@pytest.mark.parametrize("caption", ["", "\ufeff", "\n"])
+def test_an_empty_caption_is_none(tmp_path, caption):
+    assert pairs(read_steps(make(tmp_path, {"1.png": None, "1.txt": caption}))) == [(None, "1.png")]
+
+
 def test_a_folder_of_guides(tmp_path):
     files = {"a.md": "- Boil", "b.json": "{", "images/1.png": None, "more/c.txt": "Pour", "shelf/1.png": None}
     make(tmp_path, {**files, ".git/d.txt": "No", "~$e.docx": "", "f.exe": ""})

@@ -1,5 +1,6 @@
 """One file on its way through a reader: its text, its pictures, and errors that name it."""
 
+import logging
 import re
 import unicodedata
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ _WESTERN = "windows-1252"
 # What a file that is not text is full of.
 _BINARY = re.compile(r"[\x01-\x08\x0e-\x1a\ufffd]|(?<!\x00)\x00(?=[^\x00]\x00)")
 _FENCED = re.compile(r"\s*```\w* *\n(.*)\n```", re.DOTALL)
+
+logging.getLogger("bs4").addHandler(logging.NullHandler())  # Its complaint names no file, and ours does.
 
 
 def tidy(text: str) -> str:
@@ -65,11 +68,11 @@ class Document:
     @cached_property
     def text(self) -> str:
         """With Unix line ends, and without a byte-order mark or a code fence around the whole."""
-        decoded = UnicodeDammit(self.content, user_encodings=["utf-8", _WESTERN])
+        decoded = UnicodeDammit(self.data, user_encodings=["utf-8", _WESTERN])
         text = (decoded.unicode_markup or "").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        encoding = decoded.original_encoding or "utf-8"
+        encoding = str(decoded.original_encoding)
         guessed = decoded.contains_replacement_characters or not encoding.startswith(("utf", _WESTERN))
-        if guessed or len(_BINARY.findall(start := text[:2000])) > max(2, len(start) / 100):
+        if (text and guessed) or len(_BINARY.findall(start := text[:2000])) > max(2, len(start) / 100):
             raise self.error("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
         self.check_count(text.count("\n"), "lines")
         if encoding == _WESTERN:
