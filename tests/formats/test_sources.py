@@ -138,6 +138,7 @@ REFUSALS = [
     ("a.docx", zipped(" " * 500_001), "unpacks to more than"),
     ("a.docx", zipped("<a/>" * 1001), "more than 1,000 elements"),
     ("a.docx", zipped('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'), "declares XML entities"),
+    ("a.txt", "Вскипятите воду\nЗалейте чай".encode("cp1251"), "save it as UTF-8"),
     ("a.txt", "Boil water".encode("utf-16-le"), "save it as UTF-8"),
     ("a.txt", "Boil water\nAdd chuť now".encode("cp1250"), "save it as UTF-8"),
     ("a.bin", bytes(range(256)), "save it as UTF-8"),

@@ -22,8 +22,8 @@ MOST_LINES = 10 * limits.POOL_STEPS
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
 _WESTERN = "windows-1252"
-# What a file that is not text is full of.
-_BINARY = re.compile(r"[\x01-\x08\x0e-\x1a\ufffd]|(?<!\x00)\x00(?=[^\x00]\x00)")
+# What a binary file, or another alphabet read as Windows-1252, is full of.
+_NOT_TEXT = re.compile(r"[\x01-\x08\x0e-\x1a\ufffd]|(?<!\x00)\x00(?=[^\x00]\x00)|[\xc0-\xff]{4}")
 _FENCED = re.compile(r"\s*```\w* *\n(.*)\n```", re.DOTALL)
 
 logging.getLogger("bs4").addHandler(logging.NullHandler())  # Its complaint names no file, and ours does.
@@ -72,7 +72,7 @@ class Document:
         text = (decoded.unicode_markup or "").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         encoding = str(decoded.original_encoding)
         guessed = decoded.contains_replacement_characters or not encoding.startswith(("utf", _WESTERN))
-        if (text and guessed) or len(_BINARY.findall(start := text[:2000])) > max(2, len(start) / 100):
+        if (text and guessed) or len(_NOT_TEXT.findall(start := text[:2000])) > max(2, len(start) / 100):
             raise self.error("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
         self.check_count(text.count("\n"), "lines")
         if encoding == _WESTERN:
