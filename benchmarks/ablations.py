@@ -2,12 +2,11 @@
 
     python benchmarks/ablations.py data runs/stepgraph-stages
 
-The second folder holds the stages of the built-in model's training, whose first stage is reused. Each part that needs
-training is compared in two short runs that differ in that part alone.
+The second folder holds the stages of the built-in model's training, which are reused. A part that would need
+them trained again is compared in two short runs that differ in that part alone.
 """
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from stepgraph import Planner
@@ -33,18 +32,29 @@ def show(change, measure, without, with_it):
     print(f"| {change} | {measure} | {without:.3f} | {with_it:.3f} |", flush=True)
 
 
-def short_run(stage, changes, guides, measure, given=sources):
-    stages = Stages(given, get_recipe("builtin", changes), work, None)
-    if stage == "choose":
-        stages.match()
-    getattr(stages, stage)()
+def measured(stages, guides, measure):
     with mixed_precision(stages.network.rarity.device):
-        return measure(planner_answers(Planner(stages.network.scorer(Decoding(relevance=0.4))), guides)).value
+        planner = Planner(stages.network.scorer(Decoding(relevance=0.4, before_ordered=0.4)))
+        return measure(planner_answers(planner, guides)).value
 
 
-def only(name, unlabelled=0, epochs=2):
-    repeats = {each: int(each == name) for each in GRAPH_SETS}
-    return {"linking": {"repeats": repeats, "unlabelled": unlabelled, "schedule": {"epochs": epochs}}}
+def trained(changes, *names):
+    stages = Stages(sources, get_recipe("builtin", changes), work, None)
+    for name in names:
+        getattr(stages, name)()
+    return stages
+
+
+def short_chooser(design=None, **choosing):
+    changes = {"design": design or {}, "choosing": {"schedule": {"epochs": 1}, **choosing}}
+    stages = trained(changes, "match", "group", "gather_topics", "choose")
+    return measured(stages, pools, measures.mrr), measured(stages, near, measures.step_score)
+
+
+def short_reader(**design):
+    repeats = dict.fromkeys(GRAPH_SETS, 0) | {"proscript": 1, "written-scripts": 1}
+    changes = {"design": design, "linking": {"repeats": repeats, "unlabelled": 0, "schedule": {"epochs": 2}}}
+    return measured(trained(changes, "link"), scripts, measures.end_edge_score)
 
 
 print("| Change | Measure | Without | With |\n|---|---|--:|--:|")
@@ -62,18 +72,21 @@ answers = [Answer(task, task.own, graph) for task, graph in zip(shuffled, plainl
 without, with_it = (measures.pairs_kept(each).value for each in (answers, planner_answers(built_in, shuffled)))
 show("the decoder seeks a whole order", "true pairs kept, shuffled wikihow-graphs", without, with_it)
 
-choices = [{"choosing": {"on_topic": share, "schedule": {"epochs": 1}}} for share in (0, 0.45)]
-show(
-    "on-topic distractors (short)",
-    "F1 among near goals",
-    *(short_run("choose", c, near, measures.step_score) for c in choices),
-)
+stages = trained({}, "link")
+jobs = {"ordered wikihow-graphs": (ordered, measures.edge_score), "proscript": (scripts, measures.end_edge_score)}
+linked = [measured(stages, *job) for job in jobs.values()]
+without = measured(stages, shuffled, measures.plan_score)
+stages.practise()
+with_it = measured(stages, shuffled, measures.plan_score)
+show("practice on self-labelled guides", "F1 of steps and pairs, shuffled wikihow-graphs", without, with_it)
+stages.polish()
+for (name, job), without in zip(jobs.items(), linked, strict=True):
+    show("practice, then our own data", f"edge F1, {name}", without, measured(stages, *job))
 
-whole = short_run("link", only("proscript"), scripts, measures.end_edge_score)
-for change, design in (("steps see steps", {"steps_see_steps": False}), ("pairs see pairs", {"pair_rounds": 0})):
-    without = short_run("link", only("proscript") | {"design": design}, scripts, measures.end_edge_score)
-    show(f"{change} (short)", "edge F1, proscript", without, whole)
+mrr, near_f1 = short_chooser()
+show("the topic table (short)", "MRR", short_chooser({"topic_width": 0})[0], mrr)
+show("on-topic distractors (short)", "F1 among near goals", short_chooser(on_topic=0)[1], near_f1)
 
-few = replace(sources, train=sources.train | {"wikihow-graphs": sources.train["wikihow-graphs"][:800]}, digest="few")
-taught = (short_run("link", only("wikihow-graphs", n, 3), shuffled, measures.plan_score, few) for n in (0, 2500))
-show("self-labelled guides (short)", "F1 of steps and pairs, shuffled wikihow-graphs", *taught)
+whole = short_reader()
+show("steps see steps (short)", "edge F1, proscript", short_reader(steps_see_steps=False), whole)
+show("pairs see pairs (short)", "edge F1, proscript", short_reader(pair_rounds=0), whole)

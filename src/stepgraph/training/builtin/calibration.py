@@ -64,9 +64,8 @@ class _Read:
         margins = []
         for task, logits in zip(self.guides, self.logits, strict=True):
             assert task.graph is not None
-            scored = ~np.eye(len(logits), dtype=bool)
             signed = np.where(closure(task.graph), logits[..., 0], -logits[..., 0])
-            margins.append(signed[np.triu(scored) if task.ordered else scored])
+            margins.append(signed[measures.askable(task)])
         return margins
 
 
