@@ -50,18 +50,9 @@ def find_model(name: str | Path | None) -> Path:
     path = Path(name)
     if path.exists() or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(name)) or path.parent.exists():
         return path
-    from huggingface_hub import snapshot_download
+    from stepgraph.runtime.hub import fetch_model
 
-    for cached in (True, False):
-        try:
-            patterns = ["*.json", "*.safetensors", "*.onnx", "*.txt", "*.md"]
-            return Path(snapshot_download(str(name), allow_patterns=patterns, local_files_only=cached))
-        except Exception as error:  # The hub client raises many kinds, and the cure is the same for all.
-            reason = type(error).__name__
-    raise StepgraphError(
-        f"{name} is not a folder, and could not be fetched from Hugging Face ({reason}): "
-        "check the name and the network."
-    )
+    return fetch_model(str(name))
 
 
 def read_config(folder: Path) -> ModelConfig:
