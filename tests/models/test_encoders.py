@@ -1,4 +1,5 @@
 import re
+import shutil
 from collections import Counter
 
 import pytest
@@ -8,11 +9,14 @@ from PIL import Image
 
 from stepgraph.data.records import Step
 from stepgraph.errors import StepgraphError
+from stepgraph.models.encoders.pretrained import load_tokenizer
 from stepgraph.models.encoders.regions import View, mark_cells
 from stepgraph.models.encoders.resnext import ResNeXt, shape_of
 from stepgraph.models.encoders.text import TextEncoder, augment_words
 from stepgraph.models.encoders.vision import VisionEncoder
+from stepgraph.models.joint.network import JointNetwork
 from stepgraph.models.settings import RESNEXT, ResNeXtShape, TextSettings, VisionSettings
+from stepgraph.runtime.joint.settings import Design
 from stepgraph.runtime.networks.reading import by_length
 
 CPU = torch.device("cpu")
@@ -161,3 +165,13 @@ def test_missing_encoders_get_one_sentence(tmp_path):
         TextEncoder(TextSettings(name=str(tmp_path / "gone")), CPU)
     with pytest.raises(StepgraphError, match=r"set vision\.weights"):
         VisionEncoder(VisionSettings(name=RESNEXT), CPU)
+
+
+def test_the_built_in_kind_loads_its_encoder_as_the_others_do(workshop, tmp_path):
+    name = str(workshop / "tiny-bert")
+    own = JointNetwork.pretrained(Design(encoder=name)).vocabulary.tokenizer
+    assert own is not load_tokenizer(name).backend_tokenizer and own.encode("the pie").tokens[1:-1] == ["the", "pie"]
+    shutil.copytree(name, tmp_path / "bare", ignore=shutil.ignore_patterns("tokenizer*", "vocab*"))
+    for folder, message in (("bare", "has no vocabulary"), ("absent", "does not exist")):
+        with pytest.raises(StepgraphError, match=message):
+            JointNetwork.pretrained(Design(encoder=str(tmp_path / folder)))

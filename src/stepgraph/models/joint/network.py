@@ -9,10 +9,11 @@ from typing import Any, Self
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
+from transformers import AutoModel, BertConfig, BertModel
 
 from stepgraph.errors import StepgraphError
 from stepgraph.graph.decode import Decoding
+from stepgraph.models.encoders.pretrained import fetch, load_tokenizer
 from stepgraph.models.joint.finding import Encoder, SetNetwork, Sketch, Topics
 from stepgraph.models.joint.reading import PairNetwork, Reader
 from stepgraph.runtime.folder import ModelConfig, read_config, read_weights, writing_model
@@ -66,14 +67,12 @@ class JointNetwork(nn.Module):
     @classmethod
     def pretrained(cls, design: Design) -> Self:
         """The starting point of training: the design's encoder, and fresh heads."""
-        try:
-            bert, tokenizer = AutoModel.from_pretrained(design.encoder), AutoTokenizer.from_pretrained(design.encoder)
-        except (OSError, ValueError):
-            raise StepgraphError(f"Cannot load the encoder {design.encoder}: check its name and the network.") from None
+        bert = fetch(AutoModel.from_pretrained, design.encoder)
         if bert.config.model_type != "bert":
             raise StepgraphError(f"{design.encoder} is not shaped like BERT: choose a MiniLM, E5 or BGE encoder.")
         settings = JointSettings(bert={name: getattr(bert.config, name) for name in _BERT_FIELDS}, **dict(design))
-        return cls(settings, Vocabulary(tokenizer.backend_tokenizer), bert)
+        tokenizer = copy.deepcopy(load_tokenizer(design.encoder).backend_tokenizer)  # A vocabulary changes its own.
+        return cls(settings, Vocabulary(tokenizer), bert)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
