@@ -13,6 +13,8 @@ UNITS = {
 }
 """Minutes in each unit."""
 GUESSED_WORK, GUESSED_WAIT, OVERNIGHT = 3.0, 15.0, 480.0
+LONG_COOKING = 30.0
+"""Nobody stands by a pot for this long, unless the text says so."""
 
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -37,20 +39,34 @@ _NOT_SPENT = re.compile(
     r"\b(?:every|each|last|final|first|within|than|once|twice|times|per|miles|km)(?: (?:about|the))? $"
     r"|\b(?:store|stored|keep|keeps|kept|lasts?|freeze|frozen|refrigerated?)\b.*\bup to $"
     r"|\b(?:keeps|lasts|will keep)\b.*$"
+    r"|\b(?:(?:can|may) (?:also )?be \w+|you can)\b[^,]*\bup to $"
+    r"|\b(?:has|have|had) been \w+ (?:for )?(?:at least |about )?$"
 )
+_KEEPING = re.compile(
+    r"(?<!the )\bstored?\b(?!-)|\bleftovers\b|\b(?:keep|kept|last),? (?:well|fresh|for|refrigerated|frozen)\b"
+    r"|\b(?:can|may) (?:also )?be (?:kept|frozen|refrigerated|chilled|made)\b|\b(?:will|should) (?:last|stay)\b"
+    r"|\b(?:keep|kept)\b[^.]{0,40}\b(?:fridge|refrigerator|freezer|container)\b|\b(?:good|fresh) for\b"
+)
+_NEEDED = re.compile(r"\b(?:at least|before|until|to (?:mature|ferment|cure|develop))\b")
+_ASIDE = re.compile(r"\((?!or )(?=[^()]{0,400}?\b(?:i|my|if|may|might|can)\b)[^()]*(?:\)|$)")
 _NOT_SPENT_AFTER = re.compile(r" ?(?:ahead|in advance|ago|old|early|earlier|less|intervals?|increments?|bursts?)\b")
 _ALTERNATIVE = re.compile(r"\b(?:or|up to)\b|^ ?(?:-|to|\() ?$")
 _EACH_SIDE = re.compile(r"\.? (?:per|a|each|on each) side")
 _WAIT = (
     r"bak(?:e|ing)(?! (?:sheet|tray|dish|pan|paper|powder|soda|tin))|roast|simmer|braise|stew|steam|boil|preheat"
     r"|(?<!the )rest|rise|prove|proof|chill|cool|refrigerate|freeze|thaw|defrost|soak|marinate|steep|brew|infuse"
-    r"|ferment|dry|cure|harden|wait|let|leave|allow|stand|sit|set aside|charge|microwave"
+    r"|ferment|dry|cure|harden|wait|let|leave|allow|stand|sit|set aside|charge|microwave|marinade(?= for)"
+)
+_APPLIANCE = (
+    r"(?:in|into|to) (?:(?:the|an?|your|my) )?(?:preheated |hot |warm )?"
+    r"(?:fridge|refrigerator|freezer|oven|slow cooker|crock ?pot|air fryer)"
+    r"|(?:slow|pressure)[ -]cook|(?:high|low) pressure(?= for)|cover and cook|cook,? covered"
 )
 _WORK = (
     r"stir|whisk|knead|beat|mix|blend|fry|saut[eé]|sear|grill|chop|rub|massage|sand|scrub|hold|press|toss|roll|cook"
-    r"|brown|process|shake|polish|brush"
+    r"|brown(?! (?:butter|sugar|rice))|process|shake|polish|brush"
 )
-_VERB = re.compile(rf"\b(?:(?P<wait>{_WAIT})|{_WORK})\b")
+_VERB = re.compile(rf"\b(?:(?P<wait>{_APPLIANCE}|{_WAIT})|{_WORK})\b")
 _STARTS_WAITING = re.compile(
     r"(?:then |now |cover and )?(?:"
     rf"(?:let|leave|allow)\b[^.]{{0,60}}?\b(?:set|settle|drain|{_WAIT})"
@@ -59,7 +75,7 @@ _STARTS_WAITING = re.compile(
 _OUTCOME = re.compile(r"\buntil (?:(?! then )[^,])*|(?<=leave) to \w+")
 """Verbs in here do not say what the time is spent on: "bake until brown", "leave to cook"."""
 _ATTENDED = re.compile(r"\b(?:constantly|continuously|continually|frequently|all the time)\b")
-_SENTENCE_END = re.compile(r"(?<!\bmin)(?<!\bhr)[.!?;] |\n")
+_SENTENCE_END = re.compile(r"(?<!\bmin)(?<!\bhr)(?<!\bapprox)[.!?;] |\n")
 
 
 class Duration(NamedTuple):
@@ -78,7 +94,7 @@ class _Mention(NamedTuple):
 
 def estimate(text: str, minutes: float | None = None, *, waiting: bool | None = None) -> Duration:
     """`minutes` and `waiting` are what the user said, and overrule the text."""
-    text = _normal(text)
+    text = _without_asides(_normal(text))
     mentions = [mention for sentence in _SENTENCE_END.split(text) for mention in _mentions(sentence)]
     stated = sum(mention.minutes for mention in mentions)
     idle = sum(mention.minutes for mention in mentions if mention.waiting)
@@ -111,6 +127,25 @@ def _normal(text: str) -> str:
     return re.sub(r"[^\S\n]+", " ", text.lower().replace("–", "-").replace("—", "-").replace("⁄", "/")).strip()
 
 
+def _without_asides(text: str) -> str:
+    """A remark in brackets on the time just given adds none: "bake for 20 minutes (my oven takes 25 minutes)"."""
+
+    def keep(aside: re.Match[str]) -> str:
+        ahead = text[max(0, aside.start() - 80) : aside.start()]
+        ends = [time.end() for time in _TIME.finditer(ahead)]
+        return "" if ends and not _VERB.search(_OUTCOME.sub("", ahead[ends[-1] :])) else aside[0]
+
+    return _ASIDE.sub(keep, text)
+
+
+def _is_shelf_life(match: re.Match[str], minutes: float) -> bool:
+    """Days for which a thing keeps, or hours for which it may be kept warm, as against a wait that it needs."""
+    ahead, behind = match.string[max(0, match.start() - 160) : match.start()], match.string[match.end() :][:60]
+    if ahead.endswith("up to ") and "keep warm" in ahead + behind:
+        return True
+    return minutes >= UNITS["day"] and bool(_KEEPING.search(ahead)) and not _NEEDED.search(ahead[-12:] + behind)
+
+
 def _mentions(sentence: str, *, letters: bool = False) -> list[_Mention]:
     """Of a range or of alternatives the longest counts, but "or up to" only allows a delay.
 
@@ -132,6 +167,9 @@ def _mentions(sentence: str, *, letters: bool = False) -> list[_Mention]:
         minutes = _minutes(match, letters=letters)
         if minutes is None or _NOT_SPENT.search(lead[-80:]) or _NOT_SPENT_AFTER.match(sentence, end):
             continue
+        if _is_shelf_life(match, minutes):
+            continue
+        waiting = waiting or bool(verbs and verbs[-1][0] == "cook" and minutes >= LONG_COOKING)
         minutes *= 2 if _EACH_SIDE.match(sentence, end) else 1
         vague = match["amount"] is None or match["amount"] in _VAGUE
         idle = (waiting or (match["amount"] is None)) and not _ATTENDED.search(
