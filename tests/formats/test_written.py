@@ -108,10 +108,35 @@ def test_prose_is_split_into_sentences(text, name):
         ("a.md", "# Tea\n\n**Step 1**\n\n{0}\n\n**Step 2:** {1}\n\n**Step 3**\n\n{2}"),
         ("a.html", "<title>Site</title><nav><ol><li>Home</ol></nav><h1>Tea</h1><ol><li>{0}<li><p>{1}<li>{2}</ol>"),
         ("a.html", "<ul><li>Menu</ul><main><h1>Tea</h1><table><tr><td><ol><li>{0}<li>{1}<li>{2}</table></main>"),
+        ("a.txt", "Tea\n\n2 lemons\n500ml water\nHoney\n1 tsp tea\n\n{0} {1} {2}\n\nTip: serve with cake."),
+        ("a.txt", "Tea\n2 cups water\n½ lemon\nPinch of tea\n{0}\n{1}\n{2}"),
+        ("a.md", "# Tea\n- 2 cups water\n- 1 lemon\n- 5 g tea\n\nMethod\n\n- {0}\n- {1}\n- {2}"),
+        ("a.txt", "Tea\nIngredients\ntea\nMethod\nFor the pot\n{0}\n{1}\n\nTo serve\n{2}"),
+        ("a.txt", "Tea\nIngredients\ntea\nMethod\nFor the pot:\n1. {0}\n2. {1}\n\nFor the cups:\n{2}"),
+        ("a.txt", "Tea\nIngredients\ntea\nMethod\nFor the kettle\n{0}\n\nFor the pot\n1. {1}\n2. {2}"),
+        ("a.txt", "Tea\nMethod\n1) {0}\nAdvertisement\n2) {1}\n3) {2}\nDid you make this recipe? Tag me!"),
+        ("a.md", "# Tea\n## What you'll need\n* tea\n## How to make it\n{0}\n\n{1}\n\n{2}"),
     ],
 )
 def test_only_the_steps_of_a_guide_are_read(name, text):
     assert read(text.format(*DOTTED), name) == ("Tea", True, DOTTED)
+
+
+def test_recipes_in_one_file_lose_no_step(caplog):
+    text = "Tea\nIngredients\ntea\nMethod\n{}\nNotes\nIt keeps.\n\nMore tea\nIngredients\ntea\nMethod\n1. {}\n2. {}"
+    assert read(text.format(*DOTTED)) == ("Tea", True, DOTTED)
+    assert "2 recipes were read as one guide" in caplog.text
+    assert read("".join(text.rsplit("Method\n", 1)).format(*DOTTED))[2] == DOTTED
+
+
+def test_what_only_resembles_the_parts_of_a_recipe_is_kept():
+    workout = ["10 push-ups", "20 squats", "5 minutes of rest", "Stretch"]
+    assert read("\n".join(workout))[2] == workout
+    assert (
+        read("1. Mix:\n   - 1 g salt\n   - 2 g tea\n   - 3 g mint\n2. Pour")[2][0] == "Mix: 1 g salt; 2 g tea; 3 g mint"
+    )
+    assert read("Method\nFor the glaze melt the jam\nPour it")[2] == ["For the glaze melt the jam", "Pour it"]
+    assert read("Method\n1. Boil.\nNote: it spits.\n2. Pour.")[2] == ["Boil. Note: it spits.", "Pour."]
 
 
 def test_headings_are_steps_and_keep_what_stands_under_them():

@@ -10,6 +10,7 @@ from stepgraph.formats.document import Document
 from stepgraph.formats.lists import list_steps
 from stepgraph.formats.pictures import PICTURE_SUFFIXES
 from stepgraph.formats.prose import is_closed, is_prose, sentences
+from stepgraph.formats.recipes import is_tip, mark_ingredients, split_parts, split_recipes, tidy_method
 from stepgraph.formats.sections import Kind, section_kind
 from stepgraph.progress import log
 
@@ -21,12 +22,36 @@ _SET_ASIDE = ("ingredients", "supplies", "notes")
 def read_outline(blocks: list[Block], document: Document, *, title: str | None = None, plain: bool = False) -> Guide:
     """`title` is the goal if the text has none. In `plain` text a heading is a step only if it is numbered."""
     mark_typed_structure(blocks)
+    if first := mark_ingredients(blocks):
+        log.info("%s: the list that starts with %r was taken as ingredients.", document.name, first.text[:50])
     goal, blocks = _take_title(blocks)
+    guides = [_read_body(part, document, plain=plain) for part in split_recipes(blocks)]
+    if (recipes := sum(bool(guide.steps) for guide in guides)) > 1:
+        log.warning(
+            "%s: %d recipes were read as one guide: if they are separate dishes, save each in a file of its own.",
+            document.name,
+            recipes,
+        )
+    steps = [step for guide in guides for step in guide.steps]
+    return replace(guides[0], steps=steps, goal=goal or title or guides[0].goal)
+
+
+def _read_body(blocks: list[Block], document: Document, *, plain: bool) -> Guide:
     kinds = {section_kind(block.text) for block in blocks if block.kind == "heading"}
     recipe = bool(kinds & {"ingredients", "method"})
     body = _instructions(blocks, has_method=bool(kinds & {"method", "steps"}))
-    guide = _from_table(body, document) or _from_text(body, document, headings=not plain and not recipe)
-    return replace(guide, goal=goal or title or guide.goal, ordered=guide.ordered or recipe)
+    if table := _from_table(body, document):
+        return replace(table, ordered=table.ordered or recipe)
+    if not recipe:
+        return _from_text(body, document, headings=not plain)
+    body = tidy_method(body)
+    steps: list[Step] = []
+    for part in split_parts(body) if _is_list(body) else [body]:  # One part may be numbered and the next not.
+        if not _is_list(part) and (tips := [block for block in part if is_tip(block)]):
+            log.info("%s: a tip or note is not a step, such as %r.", document.name, tips[0].text[:50])
+            part = [block for block in part if not is_tip(block)]
+        steps += _from_text(part, document, headings=False).steps
+    return Guide(steps, ordered=True)
 
 
 def _take_title(blocks: list[Block]) -> tuple[str | None, list[Block]]:

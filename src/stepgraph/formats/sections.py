@@ -18,8 +18,8 @@ _NAMES: dict[Kind, str] = {
         r"|reviews?|related(?: \w+)?|further reading|(?:table of )?contents|introduction|overview|summary|about"
         r"|description|conclusion|purpose|scope|revision history"
     ),
-    "method": r"method|directions?|preparation|zubereitung|pr[ée]paration|preparaci[óo]n",
-    "steps": r"steps|instructions?|procedure|what to do|how to (?:make|do) it|step[ -]by[ -]step|anleitung",
+    "method": r"method|directions?|preparation|how to (?:make|cook) it|zubereitung|pr[ée]paration|preparaci[óo]n",
+    "steps": r"steps|instructions?|procedure|what to do|how to do it|step[ -]by[ -]step|anleitung",
 }
 _QUALIFIER = (
     r"(?:the|required|recipe|special|kitchen|main|dry|wet|optional|cook['’]s|chef['’]s|safety|work|assembly|cooking) "
