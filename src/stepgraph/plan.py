@@ -32,6 +32,16 @@ class Plan(PlanData):
 
         return read_plan(cls, Document(name, content))
 
+    @classmethod
+    def together(cls, plans: Iterable[PlanData], goal: str | None = None) -> Self:
+        """Plans that are carried out at once, such as the dishes of a meal. No step waits for another plan's.
+
+        Indices count on from plan to plan, and each step's field `guide` holds the goal of its own plan.
+        """
+        from stepgraph.graph.together import join
+
+        return join(cls, list(plans), goal)
+
     def save(self, path: str | os.PathLike[str], format: str | None = None, *, overwrite: bool = False) -> None:
         """The suffix chooses the format; only JSON loads again. Saving the same content twice is no error."""
         path = Path(path)

@@ -236,3 +236,38 @@ def test_ctrl_c_and_a_closed_pipe_end_quietly(tmp_path, interrupt):
 def test_a_name_in_a_notice_cannot_steer_the_terminal(run):
     Path("a\x1b[2J.csv").write_text("Step,Minutes\nBoil water,soon")
     assert run("arrange", "a\x1b[2J.csv").err.startswith("a\ufffd[2J.csv, line 2: 'soon' is not a duration")
+
+
+@pytest.fixture
+def meal(run):
+    Path("soup.txt").write_text("Soup\n1. Chop onions for 10 minutes\n2. Simmer the onions for 30 minutes")
+    Path("salad.txt").write_text("1. Wash lettuce for 5 minutes\n2. Toss the lettuce with onions for 2 minutes")
+    return "soup.txt", "salad.txt"
+
+
+def test_guides_together_share_their_workers(run, meal):
+    joined = run("arrange", *meal, "--together", "--goal", "Dinner", "--format", "json")
+    plan = joined.plan
+    assert (plan.goal, plan.edges()) == ("Dinner", [(0, 1), (2, 3)])
+    assert [step.fields["guide"] for step in plan.steps] == ["Soup", "Soup", "salad", "salad"]
+    assert (plan.schedule(1).minutes, plan.schedule(1).serial_minutes) == (40, 47)
+    assert "salad  [2]" in run("schedule", "-", "--workers", 1, stdin=joined.out).out
+    assert "salad  [2]" in plan.render("text")
+    assert "salad: Wash" in plan.render("markdown")
+    assert plan.render("svg").count("(salad)") == 2
+    assert Plan.together([plan, plan]).edges() == [(0, 1), (2, 3), (4, 5), (6, 7)]
+
+
+def test_a_meal_is_never_written_with_a_dish_missing(run, meal):
+    result = run("arrange", *meal, "pie.txt", "--together", "-o", "dinner.html")
+    assert result.status == 2
+    assert "pie.txt" in result.err
+    assert not Path("dinner.html").exists()
+    assert run("arrange", *meal, "--together", "--exclude", "0").status == 2
+
+
+def test_other_tries_at_a_meal_name_the_option(run, meal):
+    assert "--together" in run("arrange", *meal, "-o", "dinner.html").err
+    assert run("arrange", *meal, "-o", "dinner.json").status == 0
+    assert "--together" in run("schedule", "dinner.json").err
+    assert "--together" in run("schedule", "soup.json", "salad.json").err

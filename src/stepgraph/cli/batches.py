@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from stepgraph.plan import Plan
     from stepgraph.planner import Planner, Request
 
+NO_GOAL = "Complete these steps"
+
 _STREAMS = ("text", "json", "markdown")
 """The formats in which plans can follow one another."""
 
@@ -99,11 +101,28 @@ def _read(sources: Sequence[Path], part: Part) -> "Iterator[tuple[str, Guide | S
 
 def run_one(planner: "Planner", request: "Request", output: Output, remarks: Iterable[str] = ()) -> None:
     """`remarks` are made only once there is a plan, so that an error stands alone."""
-    from stepgraph.render.wording import inline
-
     (plan,) = planner.many([request])
     if isinstance(plan, StepgraphError):
         raise plan
+    _write_one(plan, output, remarks)
+
+
+def run_together(planner: "Planner", jobs: Iterable[Job], goal: str | None, output: Output) -> None:
+    """One plan for all the jobs. If one fails so does the whole, which would otherwise look complete."""
+    from stepgraph.plan import Plan
+
+    plans = []
+    for job in jobs:
+        (plan,) = [job.request] if isinstance(job.request, StepgraphError) else planner.many([job.request])
+        if isinstance(plan, StepgraphError):
+            raise StepgraphError(f"{job.source}: {plan}" if job.source else str(plan))
+        plans.append(plan.model_copy(update={"goal": job.name}) if plan.goal == NO_GOAL else plan)
+    _write_one(Plan.together(plans, goal), output)
+
+
+def _write_one(plan: "Plan", output: Output, remarks: Iterable[str] = ()) -> None:
+    from stepgraph.render.wording import inline
+
     text = output.render(plan)
     with output.writing() as write:
         for remark in remarks:
@@ -159,7 +178,10 @@ def _sink(output: Output, inputs: Sequence[Path]) -> "Iterator[Callable[[Job, Pl
         yield to_file
         return
     if output.format not in _STREAMS:
-        raise StepgraphError(f"Several plans cannot share one {output.format} file: name a folder with -o.")
+        raise StepgraphError(
+            f"Several plans cannot share one {output.format} file: name a folder with -o, "
+            "or make them one plan with `arrange --together`."
+        )
     with output.writing() as write:
 
         def to_stream(job: Job, plan: "Plan") -> None:

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from stepgraph.data.records import Guide, Step
     from stepgraph.runtime.scoring import Collection
 
-NO_GOAL = "Complete these steps"
-
 Model = Annotated[
     str | None, typer.Option("--model", metavar="M", help="A model folder or a Hugging Face id. Default: built in.")
 ]
@@ -102,6 +100,9 @@ def arrange(
             show_default=False,
         ),
     ] = None,
+    together: Annotated[
+        bool, typer.Option("--together", help="Make one plan of several guides, such as the dishes of a meal.")
+    ] = False,
     model: Model = None,
     format: FormatOption = None,
     output: OutputOption = None,
@@ -117,15 +118,17 @@ def arrange(
     device: Device = None,
 ) -> None:
     """Keep every step of GUIDE, and find which must wait for which."""
-    from stepgraph.cli.batches import Job, Part, find_guides, run_batch, run_one
+    from stepgraph.cli.batches import NO_GOAL, Job, Part, find_guides, run_batch, run_one, run_together
     from stepgraph.cli.facts import Stated
     from stepgraph.planner import Planner, Request
 
     target, stated = Output.of(output, format, force=force), Stated(None, exclude, edge, no_edge, edges_from)
+    if together and (shard or exclude or edge or no_edge):
+        raise StepgraphError("--together takes each guide whole: leave out --shard, --exclude, --edge and --no-edge.")
 
     def request(guide: "Guide") -> Request:
         in_order = guide.ordered if ordered is None else ordered
-        aim = guide.goal or NO_GOAL if goal is None else goal
+        aim = guide.goal or NO_GOAL if goal is None or (together and found.only is None) else goal
         return Request(aim, guide.steps, False, in_order, stated.known(guide.steps), caution)
 
     found = find_guides(guides, Part.parse(shard))
@@ -145,7 +148,11 @@ def arrange(
             except StepgraphError as error:
                 yield Job(guide.source or name, name, error)
 
-    run_batch(Planner.load(model, device=device), jobs(), target, inputs=found.sources)
+    if together:
+        target.check()
+        run_together(Planner.load(model, device=device), jobs(), goal, target)
+    else:
+        run_batch(Planner.load(model, device=device), jobs(), target, inputs=found.sources)
     if ordered is None:
         log.info("Numbered lists, recipes and prose were taken as ordered, and other guides as unordered.")
 

@@ -44,7 +44,10 @@ def schedule(
     from stepgraph.render.text import schedule_text
 
     if context.args and not done:
-        raise StepgraphError(f"{context.args[0]!r} is one argument too many: give one plan, and steps after --done.")
+        raise StepgraphError(
+            f"{context.args[0]!r} is one argument too many: give one plan (`arrange --together` makes one of "
+            "several guides), and steps after --done."
+        )
     target = Output.of(output, format, force=force)
     target.check()
     if target.format not in list(ScheduleFormat):

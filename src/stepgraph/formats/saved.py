@@ -46,6 +46,8 @@ def is_plan(value: Any) -> bool:
 
 
 def read_plan(kind: type[P], document: Document) -> P:
+    if len(re.findall(r'^\{"format": ?"stepgraph\.plan/', document.text, re.MULTILINE)) > 1:
+        raise document.error("this is a batch of several plans: make them one with `stepgraph arrange --together`")
     value = parse_json(document.text, document) if document.text.lstrip().startswith("{") else {}
     if not is_plan(value):
         raise document.error("this is not a saved plan: make one with `stepgraph arrange GUIDE -o plan.json`")

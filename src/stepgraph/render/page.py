@@ -49,7 +49,7 @@ def to_html(plan: PlanData, *, pictures: PictureAccess = any_picture) -> str:
     return _template().render(
         goal=plan.goal,
         summary=wording.summary(plan),
-        time=f"{'About ' * times.guessed}{wording.clock(times.minutes)} with hands enough." if timed else "",
+        time=f"{'About ' * times.guessed}{wording.clock(times.minutes)} with enough hands." if timed else "",
         notes=wording.notes(plan),
         stages=stages,
         has_heat=any(step["heat"] for stage in stages for step in stage),

@@ -49,7 +49,8 @@ class Card:
 
 def to_svg(plan: PlanData, *, pictures: PictureAccess = any_picture, heading: bool = True) -> str:
     """Words that the model relied on are coloured, and an arrow in doubt is dashed."""
-    cards = {step.index: _card(step, pictures) for step in plan.steps}
+    guide = wording.guides(plan)
+    cards = {step.index: _card(step, pictures, guide.get(step.index, "")) for step in plan.steps}
     placed = layout({index: (CARD, card.height) for index, card in cards.items()}, plan.edges())
     doubtful = {(doubt.before, doubt.after) for doubt in plan.doubts}.intersection(plan.edges())
     width = max(placed.width, 440)
@@ -123,10 +124,12 @@ def draw_card(card: Card, box: Box, tag: str) -> str:
     return "".join(parts) + "</g>"
 
 
-def _card(step: PlanStep, pictures: PictureAccess) -> Card:
+def _card(step: PlanStep, pictures: PictureAccess, guide: str) -> Card:
     picture = step_picture(step, pictures, 2 * CARD)
     text = step.text or ("" if picture else step.label)
-    return Card(step, wrap(text, wording.key_spans(step, 2), (CARD - 2 * PADDING) / FONT, MOST_LINES), picture)
+    room = (CARD - 2 * PADDING) / FONT
+    name = wrap(f"({wording.inline(guide, 22)})", [], room, 1) if guide else []
+    return Card(step, name + wrap(text, wording.key_spans(step, 2), room, MOST_LINES), picture)
 
 
 def plain_lines(text: str, room: float, most: int) -> list[str]:

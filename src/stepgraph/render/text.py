@@ -19,13 +19,13 @@ MOST_DOUBTS = 3
 
 def to_text(plan: PlanData, width: int = WIDTH) -> str:
     tag, steps = wording.tags(plan), {step.index: step for step in plan.steps}
-    rows = []
+    rows, guide = [], _guides(plan)
     for number, stage in enumerate(plan.stages(), 1):
         for index in stage:
             step = steps[index]
             words = ", ".join((step.text or "")[start:end] for start, end in wording.key_spans(step, 2))
             first = str(number) if index == stage[0] else ""
-            rows.append([first, f"[{tag[index]}]", step.label, listed(step.depends_on, tag), words])
+            rows.append([first, guide[index], f"[{tag[index]}]", step.label, listed(step.depends_on, tag), words])
     side_by_side = " Steps in one stage can run side by side." if any(not row[0] for row in rows) else ""
     doubts = [wording.question(d, f"[{tag[d.before]}]", f"[{tag[d.after]}]") for d in plan.doubts[:MOST_DOUBTS]]
     if len(plan.doubts) > MOST_DOUBTS:
@@ -33,7 +33,7 @@ def to_text(plan: PlanData, width: int = WIDTH) -> str:
     missed = [f"[{tag[s.index]}] {inline(s.label, width - 24)} ({s.relevance:.0%})" for s in wording.near_misses(plan)]
     return _join(
         [inline(plan.goal), *textwrap.wrap(wording.summary(plan) + side_by_side, width)],
-        _table(["Stage", "", "Step", "Waits for", "Relied on"], rows, 2, width),
+        _table(["Stage", "Guide", "", "Step", "Waits for", "Relied on"], rows, 3, width),
         _section("Unsure", doubts, width),
         _section("Closest steps left out", missed, width),
         _section("Notes", wording.notes(plan), width),
@@ -41,7 +41,7 @@ def to_text(plan: PlanData, width: int = WIDTH) -> str:
 
 
 def schedule_text(plan: PlanData, schedule: "Schedule", width: int = WIDTH) -> str:
-    tag = wording.tags(plan)
+    tag, guide = wording.tags(plan), _guides(plan)
     if not schedule.steps:
         return _join([inline(plan.goal), "Every step is done." if plan.steps else EMPTY])
     hands = count(schedule.workers, "worker") if schedule.workers else "as many workers as it can use"
@@ -52,6 +52,7 @@ def schedule_text(plan: PlanData, schedule: "Schedule", width: int = WIDTH) -> s
             "~" * (slot.basis == "guess") + clock(slot.minutes),
             _who(slot),
             "critical" if slot.critical else clock(slot.slack),
+            guide[slot.index],
             f"[{tag[slot.index]}]",
             slot.text,
         ]
@@ -60,13 +61,22 @@ def schedule_text(plan: PlanData, schedule: "Schedule", width: int = WIDTH) -> s
     facts = [
         f"Ready now: {listed(schedule.ready, tag)}",
         f"Critical path ({clock(schedule.critical_minutes)}): {' > '.join(tag[i] for i in schedule.critical_path)}",
-        *(["~ marks a guess. To replace it, give the step a duration."] if schedule.guessed else []),
+        *(
+            ["~ marks a guess. To replace it, write a time in the step, or give it minutes."]
+            if schedule.guessed
+            else []
+        ),
     ]
     return _join(
         [inline(plan.goal), f"{total} with {hands}; {clock(schedule.serial_minutes)} one step after another."],
-        _table(["Start", "Takes", "Worker" if schedule.workers else "", "Slack", "", "Step"], rows, 5, width),
+        _table(["Start", "Takes", "Worker" if schedule.workers else "", "Slack", "Guide", "", "Step"], rows, 6, width),
         [line for fact in facts for line in textwrap.wrap(fact, width, subsequent_indent="  ")],
     )
+
+
+def _guides(plan: PlanData) -> dict[int, str]:
+    names = wording.guides(plan)
+    return {step.index: inline(names.get(step.index, ""), 18) for step in plan.steps}
 
 
 def _time(minutes: float) -> str:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Protocol
 
 from stepgraph.graph.plans import EMPTY, Doubt, LeftOut, PlanData, PlanStep
+from stepgraph.graph.together import GUIDE
 
 # Control characters, marks that reorder text, and what XML forbids.
 _UNSAFE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -47,6 +48,12 @@ def tags(plan: PlanData) -> dict[int, str]:
     steps = [*plan.steps, *plan.left_out]
     by_id = goes_by_id(steps)
     return {step.index: str(step.id if by_id else step.index) for step in steps}
+
+
+def guides(plan: PlanData) -> dict[int, str]:
+    """The guide that each step belongs to, if the plan joins several."""
+    names = {step.index: inline(str(step.fields[GUIDE])) for step in plan.steps if step.fields.get(GUIDE)}
+    return names if len(set(names.values())) > 1 else {}
 
 
 def listed(indices: Iterable[int], tag: dict[int, str]) -> str:
