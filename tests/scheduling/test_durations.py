@@ -87,6 +87,7 @@ def test_what_is_no_duration_gives_a_guess(text):
 def test_vague_times_and_bare_waits_are_guesses():
     assert estimate("Marinate overnight") == (0, 480, "guess")
     assert estimate("Stir for a few minutes") == (3, 0, "guess")
+    assert estimate("Heat the oven to 180C") == estimate("Preheat the oven") == (0, 15, "guess")
     assert estimate("Let the paint dry") == (0, 15, "guess")
 
 

@@ -54,6 +54,7 @@ _ALTERNATIVE = re.compile(r"\b(?:or|up to)\b|^ ?(?:-|to|\() ?$")
 _EACH_SIDE = re.compile(r"\.? (?:per|a|each|on each) side")
 _WAIT = (
     r"bak(?:e|ing)(?! (?:sheet|tray|dish|pan|paper|powder|soda|tin))|roast|simmer|braise|stew|steam|boil|preheat"
+    r"|pre-heat|heat (?:the |your )?oven"
     r"|(?<!the )rest|rise|prove|proof|chill|cool|refrigerate|freeze|thaw|defrost|soak|marinate|steep|brew|infuse"
     r"|ferment|dry|cure|harden|wait|let|leave|allow|stand|sit|set aside|charge|microwave|marinade(?= for)"
 )
