@@ -136,6 +136,7 @@ def test_what_only_resembles_the_parts_of_a_recipe_is_kept():
         read("1. Mix:\n   - 1 g salt\n   - 2 g tea\n   - 3 g mint\n2. Pour")[2][0] == "Mix: 1 g salt; 2 g tea; 3 g mint"
     )
     assert read("Method\nFor the glaze melt the jam\nPour it")[2] == ["For the glaze melt the jam", "Pour it"]
+    assert "Note: the pot" in " ".join(read("Method\nBoil the water.\nNote: the pot\ngets hot.")[2])
     assert read("Method\n1. Boil.\nNote: it spits.\n2. Pour.")[2] == ["Boil. Note: it spits.", "Pour."]
 
 

@@ -10,7 +10,7 @@ from stepgraph.formats.document import Document
 from stepgraph.formats.lists import list_steps
 from stepgraph.formats.pictures import PICTURE_SUFFIXES
 from stepgraph.formats.prose import is_closed, is_prose, sentences
-from stepgraph.formats.recipes import is_tip, mark_ingredients, split_parts, split_recipes, tidy_method
+from stepgraph.formats.recipes import find_tips, mark_ingredients, split_parts, split_recipes, tidy_method
 from stepgraph.formats.sections import Kind, section_kind
 from stepgraph.progress import log
 
@@ -47,9 +47,10 @@ def _read_body(blocks: list[Block], document: Document, *, plain: bool) -> Guide
     body = tidy_method(body)
     steps: list[Step] = []
     for part in split_parts(body) if _is_list(body) else [body]:  # One part may be numbered and the next not.
-        if not _is_list(part) and (tips := [block for block in part if is_tip(block)]):
+        if not _is_list(part) and (tips := find_tips(part)):
             log.info("%s: a tip or note is not a step, such as %r.", document.name, tips[0].text[:50])
-            part = [block for block in part if not is_tip(block)]
+            dropped = set(map(id, tips))
+            part = [block for block in part if id(block) not in dropped]
         steps += _from_text(part, document, headings=False).steps
     return Guide(steps, ordered=True)
 

@@ -91,5 +91,7 @@ def split_parts(body: list[Block]) -> list[list[Block]]:
     return parts
 
 
-def is_tip(block: Block) -> bool:
-    return block.kind == "line" and bool(_TIP.match(block.text))
+def find_tips(body: list[Block]) -> list[Block]:
+    """Whole lines only: half of a wrapped sentence is not taken away."""
+    wrapped = {id(block) for block, following in pairwise(body) if following.tight and following.text[:1].islower()}
+    return [block for block in body if block.kind == "line" and _TIP.match(block.text) and id(block) not in wrapped]
