@@ -22,6 +22,7 @@ from stepgraph.models.encoders.text import TextEncoder
 from stepgraph.models.encoders.vision import VisionEncoder
 from stepgraph.models.network import Inputs, find_network
 from stepgraph.models.networks.parts import masked_mean
+from stepgraph.models.own import OutputCheck, is_own
 from stepgraph.models.projection import Projection
 from stepgraph.models.settings import ModelSettings
 from stepgraph.runtime.networks.reading import seen_as
@@ -51,6 +52,8 @@ class Model(nn.Module):
         self.float32 = False
         """Whether frozen encoders forgo bfloat16, as those of an exported model do."""
         self.network = kind(settings.width, options)
+        if is_own(kind):
+            self.network.register_forward_hook(OutputCheck(settings.network), with_kwargs=True)
         self.vision = settings.vision and VisionEncoder(settings.vision, device, cache=cache)
         self.text = TextEncoder(settings.text, device, cache=cache)
         self.goal = TextEncoder(settings.text, device, cache=cache)

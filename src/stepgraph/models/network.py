@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from stepgraph.errors import StepgraphError
 from stepgraph.models.losses import LossSettings, sgan_losses
+from stepgraph.models.own import code_digest
 from stepgraph.models.settings import Settings
 from stepgraph.models.tensors import Inputs, Labels, Outputs
 
@@ -54,6 +55,7 @@ def register_network(name: str) -> Callable[[_Kind], _Kind]:
     def register(kind: _Kind) -> _Kind:
         if name in _OURS:
             raise StepgraphError(f"The network name {name!r} is taken: choose another.")
+        code_digest(kind)  # Now, while the file still holds the code that runs.
         _registered[name] = kind
         return kind
 
@@ -66,9 +68,16 @@ def find_network(name: str) -> type[Network]:
         return _registered[name]
     ours = [EntryPoint(name, f"stepgraph.models.networks.{_OURS[name]}", ENTRY_POINTS)] if name in _OURS else []
     for offered in ours or entry_points(group=ENTRY_POINTS, name=name):
-        kind: type[Network] = offered.load()
+        try:
+            kind: type[Network] = offered.load()
+        except (ImportError, AttributeError) as error:
+            raise StepgraphError(
+                f"The network {name!r} cannot be loaded from {offered.value} ({error}): "
+                "correct its entry point, or install its package again."
+            ) from error
         return kind
     raise StepgraphError(
-        f"There is no network called {name!r} here: install or import the code that registers it, "
-        f"or use one of {', '.join([*_OURS, *_registered])}."
+        f"There is no network called {name!r} here, only {', '.join([*_OURS, *_registered])}: in Python, import the "
+        f"code that registers it; for the command line, install that code with an entry point in {ENTRY_POINTS}, "
+        "or use a copy from `export_model`."
     )

@@ -8,12 +8,14 @@ from typing import Any
 import torch
 from pydantic import ValidationError
 
-from stepgraph.errors import first_problem
+from stepgraph.errors import StepgraphError, first_problem
 from stepgraph.graph.decode import Decoding
 from stepgraph.models.devices import choose_device
 from stepgraph.models.model import Model
+from stepgraph.models.own import code_changed
 from stepgraph.models.scorer import TorchScorer
 from stepgraph.models.settings import ModelSettings
+from stepgraph.progress import log
 from stepgraph.runtime.folder import WEIGHTS, ModelConfig, damaged, read_config, read_weights, writing_model
 
 
@@ -64,8 +66,14 @@ def load_weights(model: Model, folder: Path, config: ModelConfig) -> bool:
 def load_model(folder: Path, config: ModelConfig, device: torch.device, *, cache: bool = False) -> Model:
     with torch.random.fork_rng([]):  # Loading a model must not move its caller's random numbers.
         model = Model(read_settings(folder, config), device, cache=cache)
+    changed = code_changed(type(model.network), config.training)
+    notice = f"The code of the network {config.network} has changed since {folder} was trained"
     if not load_weights(model, folder, config):
+        if changed:
+            raise StepgraphError(f"{notice}, and the weights no longer fit: restore the code, or train it again.")
         raise damaged(folder, f"{WEIGHTS} does not fit its settings or its encoders")
+    if changed:
+        log.warning("%s: unless it computes the same, its scores are wrong until you train it again.", notice)
     return model.eval()
 
 

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from accelerate import PartialState
 
@@ -17,6 +18,8 @@ from stepgraph.data.records import Procedure
 from stepgraph.errors import StepgraphError
 from stepgraph.models.devices import choose_device
 from stepgraph.models.model import Model
+from stepgraph.models.network import find_network
+from stepgraph.models.own import code_changed, code_digest, is_own
 from stepgraph.models.settings import ModelSettings
 from stepgraph.models.store import load_weights, read_settings, save_model
 from stepgraph.progress import log
@@ -40,7 +43,7 @@ def train(
     out: str | Path,
     *,
     dev: Data | None = None,
-    start: Path | None = None,
+    start: str | Path | None = None,
     limit: int | None = None,
     device: str | None = None,
     overwrite: bool = False,
@@ -50,7 +53,8 @@ def train(
     The same call again resumes an interrupted run, and returns at once if it has finished. Without `dev`, some
     whole groups are held back. `start` is a model to continue from, and `limit` keeps the first procedures only.
     """
-    out = Path(out)
+    out, start = Path(out), None if start is None else Path(start)
+    code = code_digest(find_network(recipe.network))
     join(device)
     place = choose_device(device)
     processes = PartialState(cpu=place.type == "cpu")
@@ -59,14 +63,20 @@ def train(
         if not (taught.pictures or held.pictures or start):
             recipe = recipe.model_copy(update={"vision": None})
         run = _fingerprint(recipe, taught, held, start)
-        if not overwrite and _holds(out, run):
-            log.info("%s already holds this run.", out)
+        if not overwrite and _holds(out, run, recipe.network):
             return out
         check_destination(out, overwrite=overwrite)
         work = work_folder(out)
         if processes.is_main_process:
-            stack.enter_context(claim(work, run, overwrite=overwrite))
+            stack.enter_context(claim(work, run, overwrite=overwrite, code=code))
             log.info("Training %s on %d procedures, with %d held back.", recipe.name, len(taught), len(held))
+            if shared := np.isin(held.families, taught.families).sum():
+                log.warning(
+                    "%d of the %d dev procedures share a group with the training data, so the dev figures flatter "
+                    "the model: give other data as --dev, or none.",
+                    shared,
+                    len(held),
+                )
         processes.wait_for_everyone()
         model = _first_model(recipe, start, place)
         objective = PoolObjective(model, recipe, taught, held)
@@ -78,7 +88,7 @@ def train(
                 "dev": _describe("held back" if dev is None else dev, held),
                 "dev_figures": figures,
                 "run": run,
-            }
+            } | ({"code": code} if code else {})
             decoding = choose_decoding(objective.scorer, objective.dev_pools)
             save_model(model, out, decoding, training, attach=list(work.glob("curves.jsonl")), overwrite=overwrite)
     processes.wait_for_everyone()
@@ -115,11 +125,24 @@ def _fingerprint(recipe: Recipe, data: Spool, dev: Spool, start: Path | None) ->
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def _holds(out: Path, run: str) -> bool:
+def _holds(out: Path, run: str, network: str) -> bool:
+    """Whether `out` is this run's finished model. The fingerprint knows nothing of the user's code."""
     try:
-        return read_config(out).training.get("run") == run
+        training = read_config(out).training
     except StepgraphError:
         return False
+    if training.get("run") != run:
+        return False
+    kind, cure = find_network(network), "train it again with --force (in Python, overwrite=True)"
+    if code_changed(kind, training):
+        raise StepgraphError(
+            f"{out} was trained with other code for the network {network}: choose another folder, or {cure}."
+        )
+    if is_own(kind):
+        log.warning("%s already holds this run, so nothing is trained. If you have changed its code, %s.", out, cure)
+    else:
+        log.info("%s already holds this run.", out)
+    return True
 
 
 def _first_model(recipe: Recipe, start: Path | None, device: torch.device) -> Model:

@@ -50,4 +50,5 @@ def _best_for_pairs(graphs: Sequence[tuple[Floats, Bools]], *, ordered: bool) ->
 
     sides = [scores if ordered else np.maximum(scores, scores.T) for scores, _ in graphs]
     pairs = np.concatenate([side[np.triu_indices(len(side), 1)] for side in sides])
-    return max([0.5, *np.quantile(pairs, QUANTILES).tolist()], key=mean_f1)
+    tried = np.quantile(pairs, QUANTILES)
+    return max([0.5, *tried[tried > 0].tolist()], key=mean_f1)  # At 0, a pair that cannot be an edge would be one.

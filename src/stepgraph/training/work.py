@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stepgraph.errors import StepgraphError
-from stepgraph.files import atomic
+from stepgraph.files import atomic, write_file
 
 MARK = "stepgraph-run.txt"
 
@@ -19,8 +19,11 @@ def work_folder(out: Path) -> Path:
 
 
 @contextmanager
-def claim(work: Path, run: str, *, overwrite: bool) -> Iterator[None]:
-    """Hold `work` for the run with this fingerprint. It is removed if the block succeeds, or if nothing was saved."""
+def claim(work: Path, run: str, *, overwrite: bool, code: str | None = None) -> Iterator[None]:
+    """Hold `work` for the run with this fingerprint. It is removed if the block succeeds, or if nothing was saved.
+
+    `code` is the digest of a network of the user's.
+    """
     if not work.exists():
         with atomic(work) as draft:
             draft.mkdir()
@@ -34,7 +37,7 @@ def claim(work: Path, run: str, *, overwrite: bool) -> Iterator[None]:
     finished = False
     try:
         with lock:
-            _take_over(work, run, overwrite)
+            _take_over(work, run, code, overwrite)
             yield
         finished = True
     finally:
@@ -42,16 +45,17 @@ def claim(work: Path, run: str, *, overwrite: bool) -> Iterator[None]:
             shutil.rmtree(work.rename(work.with_name(f".{uuid.uuid4().hex}.old")), ignore_errors=True)
 
 
-def _take_over(work: Path, run: str, overwrite: bool) -> None:
+def _take_over(work: Path, run: str, code: str | None, overwrite: bool) -> None:
     for draft in work.glob(".*.draft.*"):  # What a kill left half written.
         draft.unlink()
-    if (work / MARK).read_text() == run:
-        return
-    for checkpoint in work.glob("checkpoint.*"):
-        if not overwrite:
-            raise StepgraphError(
-                f"{work} holds an unfinished run with other settings or data: repeat that run's command to resume "
-                "it, or start again with --force."
-            )
-        checkpoint.unlink()
-    (work / MARK).write_text(run)
+    old_run, _, old_code = (work / MARK).read_text().partition(" ")
+    if old_run != run or (old_code and code and old_code != code):
+        other = "other settings or data" if old_run != run else "other code for its network"
+        for checkpoint in work.glob("checkpoint.*"):
+            if not overwrite:
+                raise StepgraphError(
+                    f"{work} holds an unfinished run with {other}: repeat that run as it was to resume it, "
+                    "or start again with --force (in Python, overwrite=True)."
+                )
+            checkpoint.unlink()
+    write_file(work / MARK, f"{run} {code}" if code else run, overwrite=True)
