@@ -5,10 +5,11 @@ from tiny import tiny_recipe, toy_procedures, write_word_encoder
 from typer.testing import CliRunner
 
 from stepgraph.cli import app
-from stepgraph.data.datasets import write_procedures
+from stepgraph.data.datasets import find_split, read_procedures, write_procedures
 from stepgraph.data.records import Procedure
 from stepgraph.errors import StepgraphError
 from stepgraph.evaluation.cosine import SentenceEncoder
+from stepgraph.evaluation.run import Setup, score_models
 from stepgraph.evaluation.suite import MAIN, SETS
 from stepgraph.evaluation.tables import Report
 from stepgraph.evaluation.tasks import guide_tasks
@@ -104,3 +105,15 @@ def test_right_and_wrong_edges_are_told_apart_and_text_stays_text():
 def test_the_real_encoder_knows_what_belongs_together():
     tea, kettle, tyre = SentenceEncoder().embed(["Make tea", "Boil water in a kettle", "Jack up the car"])
     assert tea @ kettle > tea @ tyre + 0.2
+
+
+def test_a_model_is_not_dropped_for_sharing_a_name(folder):
+    with pytest.raises(StepgraphError, match="Two models are called mine"):
+        run("evaluate", folder, f"--model=mine={folder / 'sgan'}", f"--model=mine={folder / 'skip-plan'}")
+
+
+def test_python_callers_may_give_paths_as_strings(folder, tmp_path):
+    write_procedures(str(tmp_path / "dev.jsonl.gz"), toy_procedures(2))
+    assert read_procedures(str(find_split(str(tmp_path), "dev"))) == toy_procedures(2)
+    report = score_models(Setup(data=str(tmp_path), models=[folder / "sgan"], encoder="none"))
+    assert report.tables[0].rows[0].labels[0] == str(folder / "sgan")

@@ -18,8 +18,9 @@ from stepgraph.progress import log
 Record = TypeVar("Record", bound=BaseModel)
 
 
-def find_split(path: Path, split: str) -> Path:
+def find_split(path: str | Path, split: str) -> Path:
     """`path` itself if it is a file, and otherwise the file of that split in the folder."""
+    path = Path(path)
     if not path.is_dir():
         return path
     found = [file for name in (f"{split}.jsonl.gz", f"{split}.jsonl") if (file := path / name).is_file()]
@@ -56,21 +57,22 @@ def parse_procedure(line: bytes, path: Path, number: int) -> Procedure:
     return _move_pictures(parse_line(Procedure, line, path, number), path.parent.absolute(), relative=False)
 
 
-def stream_procedures(path: Path) -> Iterator[Procedure]:
+def stream_procedures(path: str | Path) -> Iterator[Procedure]:
+    path = Path(path)
     for number, line in read_lines(path):
         yield parse_procedure(line, path, number)
 
 
-def read_procedures(path: Path) -> list[Procedure]:
+def read_procedures(path: str | Path) -> list[Procedure]:
     procedures = list(stream_procedures(path))
     if not procedures:
         raise StepgraphError(f"{path} holds no procedure: write one JSON record a line.")
     return procedures
 
 
-def write_procedures(path: Path, procedures: Iterable[Procedure], *, overwrite: bool = False) -> int:
+def write_procedures(path: str | Path, procedures: Iterable[Procedure], *, overwrite: bool = False) -> int:
     """Write a data set, with pictures' paths relative to it, and return the number of records."""
-    count = 0
+    path, count = Path(path), 0
     with (
         atomic(path, overwrite=overwrite) as draft,
         gzip.open(draft, "wb") if path.suffix.lower() == ".gz" else draft.open("wb") as stream,

@@ -24,9 +24,9 @@ from stepgraph.runtime.folder import read_config
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    data: Path
+    data: str | Path
     split: str = "dev"
-    models: Sequence[str] | None = None
+    models: Sequence[str | Path] | None = None
     """Each is MODEL or NAME=MODEL. None is the built-in model."""
     encoder: str | None = None
     """Of the cosine baseline. "none" leaves it out."""
@@ -68,10 +68,10 @@ def score_suite(setup: Setup, parts: Sequence[str] | None, plot: Path | None) ->
         raise StepgraphError("The suite always uses the corrected pools: drop --pools.")
     if setup.encoder == "none":
         raise StepgraphError("The suite needs an encoder to find the nearest goals: drop `--encoder none`.")
-    sets, encoder = read_sets(setup.data, setup.split), setup.encoder or MINILM
+    sets, encoder = read_sets(Path(setup.data), setup.split), setup.encoder or MINILM
     planners, models = _load(setup)
     suite = Suite(sets, planners, SentenceEncoder(encoder))
-    files = [find_split(setup.data / name, setup.split) for name in sets]
+    files = [find_split(Path(setup.data, name), setup.split) for name in sets]
     report = Report(about=_about(files, models=models, encoder=encoder), tables=suite.tables(parts or PARTS))
     if plot is None:
         return report, b""

@@ -42,8 +42,9 @@ class _Part(NamedTuple):
     axes: dict[str, str]
 
 
-def export_model(folder: Path, out: Path, *, overwrite: bool = False) -> None:
+def export_model(folder: str | Path, out: str | Path, *, overwrite: bool = False) -> None:
     """The copy keeps the model's own files as they are, so PyTorch opens it as it does the original."""
+    folder, out = Path(folder), Path(out)
     config = files.read_config(folder)
     if config.network == "joint":
         return export_joint(folder, out, overwrite=overwrite)
