@@ -15,12 +15,19 @@ TEXT = (
     *("text", "step text", "instruction", "instructions", "work instruction", "work instructions", "step description"),
     *("step", "steps", "action", "task", "tasks", "task name", "direction", "directions", "caption", "description"),
     *("task description", "operation description", "activity", "operation", "step name", "what to do", "procedure"),
-    *("method", "arbeitsschritt", "schritt", "anweisung", "beschreibung", "étape", "paso", "name", "title"),
+    *("method", "arbeitsschritt", "schritt", "anweisung", "beschreibung", "étape", "paso"),
+    *("op description", "work description", "work element", "process step", "name", "title"),
 )
 NUMBER = ("step", "step no", "step nr", "step number", "step #", "#", "no", "nr", "number", "order", "seq", "sequence")
-ID = ("id", "step id", "task id", "key", "ref", *NUMBER, "op", "op no", "operation", "schritt", "étape", "paso")
+_COUNTED = ("no", "nr", "number", "#", "seq")
+OPERATION = ("op", "op no", "operation", "oper", *(f"{a} {b}" for a in ("op", "oper", "operation") for b in _COUNTED))
+"""What a routing calls its step numbers."""
+OTHER_NUMBER = (*OPERATION, *(f"{a} {b}" for a in ("task", "seq", "sequence") for b in _COUNTED))
+ID = ("id", "step id", "task id", "key", "ref", *NUMBER, *OPERATION, "schritt", "étape", "paso", *OTHER_NUMBER)
 IMAGE = ("image", "picture", "photo", "img", "images", "image path", "image file", "file name", "filename", "file")
 GOAL = ("goal", "guide", "recipe", "procedure", "title")
+TITLE = ("work instruction", "work instructions", "process", "job", "routing", "sop")
+"""Labels ahead of a title, as in "Work instruction: Fit the pump"."""
 _OF_PARTS = frozenset({"name", "title", "description"})
 _LABEL_WORDS = frozenset(
     "value values detail details data info information general main basic other input inputs output outputs field "
@@ -30,6 +37,7 @@ _LABEL_WORDS = frozenset(
 _TIME = re.compile(
     r"(?:(?:est|estimated|std|standard|cycle|step|task) )?(?:duration|time|takes|dauer|zeit|durée)\b(.*)"
 )
+_WORK = frozenset("run labor labour process processing op operation work assembly std standard cycle est".split())
 _CLOCK = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NOTHING = frozenset({"", "-", "–", "?", "n/a", "na", "nan", "none", "null", "tbd"})
@@ -49,7 +57,9 @@ def is_header(cells: list[str]) -> bool:
 
 def names_steps(keys: Iterable[str]) -> bool:
     """Whether a header surely stands over steps. A list of parts has a "Name" or a "Description" too."""
-    return any(name in TEXT and name not in _OF_PARTS for name in keys)
+    names = set(keys)
+    texts = names.intersection(TEXT)
+    return bool(texts - _OF_PARTS or (texts and names.intersection(OPERATION)))
 
 
 def is_group_label(text: str) -> bool:
@@ -58,6 +68,22 @@ def is_group_label(text: str) -> bool:
 
 
 def is_duration(name: str) -> bool:
+    return is_plain_duration(name) or _is_work_time(name)
+
+
+def mentions_time(name: str) -> bool:
+    """As "setup time" and "ct s" do. An "m" or a "d" is more often a length."""
+    words = name.split()
+    return bool({"time", "duration"}.intersection(words) or (UNITS.keys() - {"m", "d"}).intersection(words[1:][-1:]))
+
+
+def _is_work_time(name: str) -> bool:
+    """Such as "run time min" and "labor hours"."""
+    rest = [word for word in name.split() if word not in _WORK]
+    return mentions_time(name) and (is_plain_duration(" ".join(rest)) or (len(rest) == 1 and rest[0] in UNITS))
+
+
+def is_plain_duration(name: str) -> bool:
     match = _TIME.fullmatch(name)
     words = match[1].split() if match else []
     return (len(name) > 2 and name in UNITS) or (

@@ -33,7 +33,12 @@ class Pictures:
             return None
         names = [name.replace("\\", "/") for name in (reference, unquote(reference).partition("?")[0])]
         if self.folder is None:
-            return next(filter(None, (self.uploads.get(name.rpartition("/")[2]) for name in names)), None)
+            path = next(filter(None, (self._uploaded(name.rpartition("/")[2]) for name in names)), None)
+            if path is None and not quiet:
+                log.warning(
+                    "%s: the picture %r is not among the files, so the text stands alone.", place, reference[:80]
+                )
+            return path
         for name in names:
             # Unlike Path.is_file, this answers False for a name that is too long.
             if name.lower().endswith(PICTURE_SUFFIXES) and os.path.isfile(self.folder / name):  # noqa: PTH113
@@ -56,6 +61,11 @@ class Pictures:
         if not path.is_file():
             write_file(path, content, overwrite=True)
         return path
+
+    def _uploaded(self, name: str) -> Path | None:
+        """Where guides are written, OP10.JPG and op10.jpg are mostly one file."""
+        alike = (path for other, path in self.uploads.items() if other.casefold() == name.casefold())
+        return self.uploads.get(name) or next(alike, None)
 
     def _decode(self, encoded: str, kind: str) -> Path | None:
         import base64

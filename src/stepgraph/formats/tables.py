@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import pairwise
 from pathlib import Path
@@ -10,17 +9,19 @@ from typing import Any, NamedTuple
 
 from stepgraph.data.records import Guide, Step
 from stepgraph.formats import columns
-from stepgraph.formats.blocks import STEP_WORD, split_number, strip_bullet
+from stepgraph.formats.blocks import split_number, strip_bullet
 from stepgraph.formats.document import Document, one_line, tidy
 from stepgraph.formats.pictures import PICTURE_SUFFIXES
+from stepgraph.formats.roles import CODE, Roles, find_roles, is_wordy
 from stepgraph.formats.sections import section_kind
 from stepgraph.graph.durations import UNITS
 from stepgraph.progress import log
 
 HEADER_WITHIN = 30
 """The header must be among this many rows that are not empty."""
-_CODE = re.compile(rf"(?:{STEP_WORD} ?|[^\W\d]{{0,4}}[-_.#]?)\d[\d.,_-]*(?:[eE]\+?\d+|[a-z])?")
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?(?: time)?:?|sum:?|summe|gesamt", re.IGNORECASE)
+_PART_TOTAL = re.compile(r"(?:grand |sub-? ?)?totals?(?! (?:the|up|all)\b)\b.*|.*\b(?:sub-?)?totals?:?", re.IGNORECASE)
+_HEADING = re.compile(r"(?:(?:work ?)?station|section|phase) \w{1,4}(?: ?[-–:(].*)?", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[][^()\[\]]{0,12}[)\]]|-|[hm]{1,2}:[ms]{2}(?::ss)?|text|units?")
 
 
@@ -31,21 +32,6 @@ class Row(NamedTuple):
     """In its table, counting empty rows too."""
     picture: Path | None = None
     """One that lies on the row, in a workbook."""
-
-
-@dataclass(frozen=True)
-class _Roles:
-    """Columns by position."""
-
-    names: list[str]
-    text: int | None
-    id: int | None
-    image: int | None
-    duration: int | None
-    unit: float | None
-    goal: int | None
-    number: int | None
-    source: int | None
 
 
 def cell_text(value: Any) -> str:
@@ -91,8 +77,11 @@ def read_table(rows: list[Row], document: Document, *, strict_width: bool = Fals
     for row in body if strict_width else ():
         if any(map(cell_text, row.cells[len(header) :])):
             raise document.error("there are more cells than the header has: put text with commas in quotes", row.place)
-    if len(header) > 1 and body and _is_total(body[-1]):
-        body = body[:-1]
+    if len(header) > 1:
+        body = [row for row in body if not _is_total(row, last=row is body[-1])]
+    roles = _roles(header, body)
+    _warn_of_unused_times(header, body, roles, document)
+    body = list(_without_headings(body, roles, document))
     yield from read_rows(header, body, document, _title(rows[: at + 1], document) if at else None)
 
 
@@ -134,57 +123,51 @@ def _cell(row: Row, column: int | None) -> Any:
 
 
 def _is_wordy(values: Iterable[Any]) -> bool:
-    texts = [text for value in values if (text := cell_text(value))]
-    return 2 * sum(any(map(str.isalpha, t)) and not _CODE.fullmatch(t) for t in texts) >= len(texts) > 0
+    return is_wordy(map(cell_text, values))
 
 
-def _roles(header: list[str], body: list[Row]) -> _Roles:
-    keys, taken, sample = list(map(columns.key, header)), set(), body[:200]
-
-    def values(column: int) -> list[Any]:
-        return [_cell(row, column) for row in sample]
-
-    def named(names: Sequence[str]) -> list[int]:
-        return [i for name in names for i, key in enumerate(keys) if key == name and i not in taken]
-
-    def take(candidates: Iterable[int]) -> int | None:
-        chosen = next(iter(candidates), None)
-        taken.add(chosen)
-        return chosen
-
-    def shows_pictures(column: int) -> bool:
-        texts = (cell_text(value).lower() for value in values(column))
-        return keys[column] == "image" or any(t.endswith(PICTURE_SUFFIXES) or t.startswith("data:") for t in texts)
-
-    wordy = [i for i in named(columns.TEXT) if _is_wordy(values(i))]
-    text = take(wordy or named(columns.TEXT[:3]) or (named(columns.TEXT) if len(header) == 1 else []))
-    number = next(iter(named(columns.NUMBER)), None)
-    id_ = take(i for i in named(columns.ID) if keys[i].endswith("id") or not _is_wordy(values(i)))
-    image = take(i for i in named(columns.IMAGE) if shows_pictures(i))
-    timed = sorted((i for i, key in enumerate(keys) if columns.is_duration(key)), key=lambda i: keys[i] == "time")
-    duration = take(timed)
-    # A column of goals repeats its values or leaves gaps. One with a value for every row holds the steps' own names.
-    goal = take(
-        i
-        for i in named(columns.GOAL)
-        if keys[i] == "goal" or 2 * len(set(map(cell_text, values(i))) - {""}) <= len(sample)
-    )
-    unit = None if duration is None else columns.unit_of(header[duration])
-    return _Roles(_field_names(header), text, id_, image, duration, unit, goal, number, take(named(["source"])))
+def _roles(header: list[str], body: list[Row]) -> Roles:
+    return find_roles(header, [list(map(cell_text, row.cells)) for row in body[:200]])
 
 
-def _field_names(header: list[str]) -> list[str]:
-    """In lower case, and each distinct from the others and from the fields of a step."""
-    names: dict[str, None] = dict.fromkeys(Step.model_fields)
-    for position, title in enumerate(header, 1):
-        name = one_line(title).lower() or f"column {position}"
-        while name in names:
-            name += f" (column {position})"
-        names[name] = None
-    return list(names)[len(Step.model_fields) :]
+def _without_headings(body: list[Row], roles: Roles, document: Document) -> Iterator[Row]:
+    """Among numbered steps, a row with no number may be a station's heading or its total, which would count twice."""
+    numbered = [bool(cell_text(_cell(row, roles.id))) for row in body]
+    mostly = sum(numbered) >= max(2, len(body) / 3)
+    for row, has_number in zip(body, numbered, strict=True):
+        text = "" if has_number or not mostly else one_line(cell_text(_cell(row, roles.text)))[:80]
+        if not text:
+            yield row
+        elif _PART_TOTAL.fullmatch(text) or _HEADING.fullmatch(text):
+            log.warning(
+                "%s: %r is left out as a heading or a total: if it is a step, number it.", document.at(row.place), text
+            )
+        else:
+            log.warning(
+                "%s: %r has no number, but counts as a step: number it, or delete the row.",
+                document.at(row.place),
+                text,
+            )
+            yield row
 
 
-def _step(row: Row, roles: _Roles, document: Document) -> tuple[Step, tuple[int, ...]] | None:
+def _warn_of_unused_times(header: list[str], body: list[Row], roles: Roles, document: Document) -> None:
+    """A schedule would otherwise rest on guesses, or on a part of each time, without a word."""
+    if roles.duration is not None and columns.is_plain_duration(columns.key(header[roles.duration])):
+        return
+    for column, name in enumerate(header):
+        if column != roles.duration and columns.mentions_time(columns.key(name)):
+            texts = (cell_text(_cell(row, column)) for row in body[:200])
+            if any(re.fullmatch(r"[\d.,]+", text) for text in texts):
+                log.warning(
+                    "%s: the column %r does not count as time: if it should, put each step's whole time in a column "
+                    "called Minutes, Seconds or Hours.",
+                    document.name,
+                    name,
+                )
+
+
+def _step(row: Row, roles: Roles, document: Document) -> tuple[Step, tuple[int, ...]] | None:
     """The step and its number in the guide: (1, 10) for "1.10", and () if it has none."""
     text, reference = cell_text(_cell(row, roles.text)), _cell(row, roles.image)
     image = row.picture or document.picture(cell_text(reference), row.place, needed=not text)
@@ -207,10 +190,10 @@ def _step(row: Row, roles: _Roles, document: Document) -> tuple[Step, tuple[int,
     return document.step(row.place, fields), number or (() if listed is None else (listed,))
 
 
-def _is_total(row: Row) -> bool:
+def _is_total(row: Row, *, last: bool) -> bool:
     """The word must lead the row: further on, it is something that a step has in another column."""
     first = next((text for text in map(cell_text, row.cells) if any(map(str.isalnum, text))), "")
-    return bool(_TOTAL.fullmatch(first))
+    return bool(_TOTAL.fullmatch(first)) and (last or "total" in first.lower())  # "Sum" may be a step.
 
 
 def _is_units(row: Row) -> bool:
@@ -226,18 +209,20 @@ def _title(rows: list[Row], document: Document) -> str | None:
     """
     *above, header = rows
     named = [column for column, cell in enumerate(header.cells) if cell_text(cell)]
-    titles = []
+    titles, labelled = [], []
     for row in above:
         cells = [one_line(text) for cell in row.cells if (text := cell_text(cell))]
         label, colon, value = ": ".join(cells).lstrip("# ").partition(": ")
         if colon and columns.key(label) in columns.GOAL:
             return value.lstrip(": ")
+        if colon and columns.key(label) in columns.TITLE and len(cells) == 1:
+            labelled.append(value)
         detail = colon and label.count(" ") < 2  # "Exported: 1 May"
         at_left = any(map(cell_text, row.cells[: named[0] + 1]))
         if len(cells) == 1 and label and at_left and not detail and not section_kind(label):
             titles.append((cells[0].lstrip("# "), row))
     if not titles:
-        return None
+        return next(iter(labelled), None)
     title, row = titles[0]
     if len(named) > 1 and row.number + 1 == header.number:
         if columns.is_group_label(title):
@@ -266,7 +251,7 @@ def _guess(rows: list[Row], document: Document) -> tuple[list[str], list[Row]]:
     ]
     start = 0
     for column in (i for i in filled if i != text):
-        first = next((n for n, row in enumerate(sample) if _CODE.fullmatch(cell_text(_cell(row, column)))), 0)
+        first = next((n for n, row in enumerate(sample) if CODE.fullmatch(cell_text(_cell(row, column)))), 0)
         if first and _is_wordy([_cell(sample[first - 1], column)]):
             start, header[column] = max(start, first), cell_text(_cell(sample[first - 1], column))
         elif column < text and "step" not in header:

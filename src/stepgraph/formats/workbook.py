@@ -20,6 +20,7 @@ from stepgraph.formats import columns
 from stepgraph.formats.archives import check_archive, reading
 from stepgraph.formats.document import Document
 from stepgraph.formats.tables import Row, cell_text, find_header, read_table
+from stepgraph.progress import log
 
 _UNNAMED = re.compile(r"(?:sheet|tabelle|feuil|hoja|blad|foglio|data|steps|table) ?\d*", re.IGNORECASE)
 
@@ -34,7 +35,13 @@ def read(document: Document) -> Iterator[Guide]:
     ranks = {name: _rank(rows) for name, rows in sheets.items()}
     best = max(ranks.values(), default=0)
     chosen = [name for name in sheets if ranks[name] == best]
-    for name in chosen if best else sorted(chosen, key=lambda name: -len(sheets[name]))[:1]:
+    chosen = chosen if best else sorted(chosen, key=lambda name: -len(sheets[name]))[:1]
+    for name, rows in sheets.items():
+        if name not in chosen and len(rows) > 1:
+            log.warning(
+                '%s is not read: if it holds steps, call their column "Instruction".', document.at(f"sheet {name}")
+            )
+    for name in chosen:
         title = name if len(chosen) > 1 and best and not _UNNAMED.fullmatch(name) else None
         for guide in read_table(sheets[name], document):
             yield replace(guide, goal=guide.goal or title, source=guide.source or name)
@@ -53,9 +60,15 @@ def _rows(sheet: Any, archive: zipfile.ZipFile, document: Document) -> list[Row]
     for number, cells in enumerate(sheet.iter_rows(), 1):
         size += max(len(cells), 10)
         document.check_count(size // 10, "rows of ten cells")
-        values = [_value(cell) for cell in cells]
+        place, values = f"sheet {sheet.title}, row {number}", [_value(cell) for cell in cells]
+        if struck := next((cell for cell in cells if isinstance(cell.value, str) and cell.font.strike), None):
+            log.warning(
+                "%s: %r is struck out, but is read: delete it if it no longer holds.",
+                document.at(place),
+                struck.value[:80],
+            )
         if any(map(cell_text, values)) or number in pictures:
-            rows.append(Row(f"sheet {sheet.title}, row {number}", values, number, pictures.get(number)))
+            rows.append(Row(place, values, number, pictures.get(number)))
     header = find_header(rows) or 0
     return [row for i, row in enumerate(rows) if i > header or any(map(cell_text, row.cells))]  # A logo is no step.
 
@@ -77,6 +90,8 @@ def _pictures(sheet: Any, archive: zipfile.ZipFile, document: Document) -> dict[
     for drawing in get_dependents(archive, links).find(SpreadsheetDrawing._rel_type):
         for image in find_images(archive, drawing.target)[1]:
             corner = getattr(image.anchor, "_from", None)
-            if corner and (path := document.pictures.keep(image.ref.getvalue(), image.format)):
-                found.setdefault(corner.row + 1, path)
+            path = document.pictures.keep(image.ref.getvalue(), image.format) if corner else None
+            if corner and path and found.setdefault(corner.row + 1, path) != path:
+                place = document.at(f"sheet {sheet.title}, row {corner.row + 1}")
+                log.warning("%s has several pictures, and a step keeps only the first.", place)
     return found
