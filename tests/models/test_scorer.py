@@ -57,7 +57,7 @@ def test_choosing_steps_scores_no_pairs(workshop, toy, monkeypatch):
 
 @pytest.mark.parametrize("name", ["sgan-small", "sgan-printed-small"])
 def test_a_mixed_guide_shows_attention_on_what_each_step_has(workshop, toy, name):
-    steps = [*mixed(toy[0].steps), Step(text="cut, " * 80)]
+    steps = [*mixed(toy[0].steps), Step(text="cut, " * 160)]
     plan = Planner(untrained(workshop, name)).arrange("make the apple", steps, ordered=True)
     text, picture, both, _ = (step.attention for step in plan.steps)
     assert [(start, end) for start, end, _ in text.words] == [(0, 3), (4, 7), (8, 13)]
