@@ -67,7 +67,7 @@ def _text_is_a_step(item: Any) -> Any:
 LooseWebStep = Annotated[WebStep, BeforeValidator(_text_is_a_step, json_schema_input_type=str | WebStep)]
 Name = int | Text
 Names = Annotated[list[Name], Field(max_length=limits.GUIDE_STEPS)]
-NamePairs = Annotated[list[tuple[Name, Name]], Field(max_length=limits.GUIDE_STEPS)]
+NamePairs = Annotated[list[tuple[Name, Name]], Field(max_length=4 * limits.GUIDE_STEPS)]
 
 
 class WebKnown(Body):
