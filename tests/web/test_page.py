@@ -6,6 +6,7 @@ import zipfile
 from contextlib import ExitStack
 
 import pytest
+from formats import test_tables as tables
 from playwright.sync_api import expect, sync_playwright
 from web.support import EDGES, GOAL, STEPS, check_house_rules, house_rules, in_process, in_thread, picture
 
@@ -185,6 +186,43 @@ def test_files_are_annotated_and_exported_as_a_data_set(visit, tmp_path):
     assert step.boxes[0] == pytest.approx((0.25, 0.25, 0.75, 0.75), abs=0.01)
     assert (step.links, step.picture_type, step.comment) == ([(0, 0)], "photo", "Blurred")
     assert record.labelled_by == {"name": "Playwright", "kind": "program"}
+
+
+def test_a_workbook_keeps_its_numbers_times_and_predecessors(visit):
+    rows = [[10, STEPS[0], 4.5, None, "ST1"], [20, STEPS[1], "#REF!", 10], [30, STEPS[2], 2], [40, STEPS[3], 1, 20]]
+    book = tables.workbook(
+        Brew=[["Op", "Text", "Minutes", "Predecessors", "Station"], *rows], Wash=[["Text"], ["Rinse"]]
+    )
+    page = visit()
+    page.locator("input[type=file]").set_input_files({"name": "a.xlsx", "mimeType": "", "buffer": tables.saved(book)})
+    expect(page.locator(".warnings")).to_contain_text("row 3: '#REF!' is not a duration")
+    for sheet in ("Wash", "Brew"):
+        page.get_by_label("There are 2 guides").select_option(f"a.xlsx#{sheet}")
+        expect(page.get_by_label("Goal", exact=True)).to_have_value(sheet)
+    page.get_by_label("The files name 2 predecessors").select_option("only")
+    button(page, "Make the plan").click()
+    expect(page.locator("[data-step='3'] .number")).to_have_text("40")
+    expect(page.locator("[data-edge]")).to_have_count(2)
+    assert edges(page) == [[0, 1], [1, 3]]
+    page.get_by_label("A missing step").fill("Dry the cups")
+    button(page, "Add").click()
+    expect(page.locator("[data-step='4'] .number")).to_have_text("new1")
+    saved(page)
+    button(page, "Export").click()
+    assert '"40","Pour into cups","20"' in downloaded(page, button(page, "CSV spreadsheet")).read_text()
+    select(page, 0)
+    expect(page.locator(".fields")).to_have_text("station: ST1")
+    button(page, "Timeline").click()
+    expect(page.locator(".bars")).to_contain_text("4 min 30 s")
+
+
+def test_a_warning_about_typed_text_is_shown_before_planning(visit):
+    page = visit()
+    page.get_by_role("textbox", name="Steps").fill("Step;Minutes\nBoil water;soon\nPour it;2")
+    button(page, "Make the plan").click()
+    expect(page.locator(".warnings")).to_contain_text("'soon' is not a duration")
+    button(page, "Make the plan").click()
+    expect(page.locator("[data-step]")).to_have_count(2)
 
 
 def test_two_tabs_cannot_overwrite_each_other(visit, context):

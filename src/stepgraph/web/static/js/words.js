@@ -5,7 +5,8 @@ export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
 export function duration(minutes) {
-  if (minutes > 0 && minutes < 1) return `${Math.round(minutes * 60)} s`;
+  const seconds = Math.round(minutes * 60);
+  if (seconds < 3600 && seconds % 60) return `${seconds > 60 ? `${Math.floor(seconds / 60)} min ` : ""}${seconds % 60} s`;
   const whole = Math.round(minutes);
   const parts = [[Math.floor(whole / 1440), "d"], [Math.floor(whole / 60) % 24, "h"], [whole % 60, "min"]];
   return parts.filter(([number]) => number).map((part) => part.join(" ")).join(" ") || "0 min";

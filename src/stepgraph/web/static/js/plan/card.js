@@ -38,7 +38,8 @@ export const weighedPicture = (step, attention) => step.image
       attention?.cells ? heatMap(attention.cells) : nothing}</span></span>`
   : nothing;
 
-export const numberOf = (editor, step) => html`<span class="number">${editor.number(step)}</span>`;
+export const numberOf = (editor, step, number = String(editor.number(step))) =>
+  html`<span class="number ${number.length > 3 ? "long" : ""}">${number}</span>`;
 
 export const mention = (editor, step) =>
   html`<span class="mention">${numberOf(editor, step)}<span dir="auto">${label(editor.sheet.steps[step])}</span></span>`;

@@ -3,6 +3,7 @@ import { afterDraw, focusAfterDraw, redraw, tell } from "../ui.js";
 import { Cycle, findPath, hasEdge, isAnswered, prerequisites, removeEdge } from "./edits.js";
 
 const MOST_UNDOS = 200;
+const SHORT_ID = /^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,11}$/u;
 
 function showPanel() {
   const panel = document.querySelector(".panel");
@@ -23,6 +24,7 @@ export class Editor {
   future = [];
   #typingIn = null;
   #order;
+  #byId;
 
   constructor(saver) {
     this.saver = saver;
@@ -31,6 +33,16 @@ export class Editor {
     // Steps keep their numbers through every edit: the model's order first, then the steps that it left out.
     const inOrder = this.guess.steps.map((step) => step.index);
     this.#order = [...new Set([...inOrder, ...this.sheet.steps.keys()])];
+    // As in the exports, people's own ids stand for the steps if they are short and distinct.
+    const ids = [...this.guessed.values()].map(({ id, source }) => !source && SHORT_ID.test(id ?? "") && id);
+    this.#byId = ids.length > 0 && ids.every(Boolean) && new Set(ids).size === ids.length;
+  }
+
+  /** For an added step. One step without an id would make the exports name all of them by index. */
+  newId() {
+    let number = 1;
+    while (this.sheet.steps.some((step) => step.id === `new${number}`)) number += 1;
+    return this.#byId ? `new${number}` : null;
   }
 
   get sheet() {
@@ -39,11 +51,12 @@ export class Editor {
 
   /** The positions of the kept steps, in the order of their numbers. */
   get kept() {
-    const all = new Set([...this.#order, ...this.sheet.steps.keys()]);
+    const all = new Set([...(this.#byId ? [] : this.#order), ...this.sheet.steps.keys()]);
     return [...all].filter((step) => this.sheet.steps[step]?.kept);
   }
 
   number(step) {
+    if (this.#byId) return this.sheet.steps[step]?.id ?? `+${step - this.guessed.size + 1}`;
     return (this.#order.includes(step) ? this.#order.indexOf(step) : step) + 1;
   }
 

@@ -67,6 +67,7 @@ export function stepPanel(editor, position) {
     const minutes = target.value ? Number(target.value) : null;
     if (target.validity.valid) editor.editStep(position, (draft) => (draft.minutes = minutes), "minutes");
   }
+  const fields = Object.entries(step.fields ?? {}).map((field) => field.join(": "));
   const comment = ({ target }) => editor.editStep(position, (draft) => (draft.comment = target.value), "comment");
   return html`
     <section class="stack">
@@ -78,6 +79,7 @@ export function stepPanel(editor, position) {
         <button class="danger push" @click=${() => editor.edit((sheet) => dropStep(sheet, position))}>Drop this step</button>
       </div>
       ${step.source ? html`<p class="hint">From ${step.source}</p>` : nothing}
+      ${fields.length ? html`<p class="hint fields" dir="auto">${fields.join(" · ")}</p>` : nothing}
     </section>
     ${waitsFor(editor, position)} ${evidence(editor, position)}
     <section class="stack">

@@ -5,6 +5,7 @@ import { card, cardClasses, weighedPicture } from "./card.js";
 import { prerequisites } from "./edits.js";
 
 const FIRST_LEFT_OUT = 8;
+const NUMERIC = new Intl.Collator("en", { numeric: true });
 
 function stages(editor) {
   const depths = new Map();
@@ -19,7 +20,7 @@ function stages(editor) {
 
 export function listView(editor) {
   function line(step) {
-    const after = prerequisites(editor.sheet, step).map((before) => editor.number(before)).sort((a, b) => a - b);
+    const after = prerequisites(editor.sheet, step).map((before) => String(editor.number(before))).sort(NUMERIC.compare);
     const footer = after.length ? html`<span class="hint">After ${after.join(", ")}</span>` : nothing;
     return html`<li class=${cardClasses(editor, step)} data-step=${step}>${card(editor, step, footer)}</li>`;
   }

@@ -45,7 +45,7 @@ export async function openPlan(id) {
     event.preventDefault();
     const text = event.target.elements.text.value.trim();
     event.target.reset();
-    editor.edit((sheet) => sheet.steps.push({ text, image: null, kept: true, done: false }));
+    editor.edit((sheet) => sheet.steps.push({ text, id: editor.newId(), image: null, kept: true, done: false }));
     editor.select({ step: editor.sheet.steps.length - 1 });
   }
 
