@@ -12,7 +12,7 @@ def model_folders(models: Sequence[str | Path] | None) -> dict[str, Path]:
     """By the name to show, which is never that of a trivial predictor. "NAME=FOLDER" chooses the name."""
     if not models:
         return {"builtin": find_model(None)}
-    folders = {}
+    folders: dict[str, Path] = {}
     for model in map(str, models):
         name, _, place = (model, "", model) if Path(model).exists() else model.partition("=")
         shown, folder = f"{name} (model)" if name in (*TRIVIAL, "trivial") else name, find_model(place or name)

@@ -24,12 +24,16 @@ def is_own(kind: type) -> bool:
     return kind.__module__.partition(".")[0] not in _LIBRARIES
 
 
-@cache
 def code_digest(kind: type) -> str | None:
     """Of the user's classes behind a network and its options, apart from comments and layout.
 
     None for our networks, and where Python keeps no source, as in a notebook. Code that the classes call is not seen.
     """
+    return _read_once(kind)
+
+
+@cache
+def _read_once(kind: type) -> str | None:
     classes = filter(is_own, (*kind.__mro__, *getattr(kind, "Options", object).__mro__))
     try:
         sources = [ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(one)))) for one in classes]
