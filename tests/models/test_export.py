@@ -176,3 +176,11 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_written(workshop, tmp
 @pytest.mark.parametrize("candidates", [1, 2, 5])
 def test_the_traceable_mask_is_the_papers(candidates):
     np.testing.assert_array_equal(allowed_among(torch.arange(candidates + 2)), allowed_edges(candidates))
+
+
+def test_the_engines_cut_long_texts_alike(exported):
+    problem = Problem("make the apple " * 200, [Step(text="buy the pie"), Step(text="cut, " * 300)])
+    folders = (exported("minilm"), exported("minilm").with_name("minilm-source"))
+    found, wanted = (Planner.load(folder).scorer.dependencies([problem])[0] for folder in folders)
+    assert found.cut == wanted.cut == [1]
+    np.testing.assert_allclose(found.before, wanted.before, atol=1e-4)
