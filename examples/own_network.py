@@ -1,6 +1,6 @@
 """Add a network of your own, train it beside SGAN, and compare the two.
 
-python own_network.py data/wikihow-graphs -o runs [--epochs 3] [--limit 200] [--text-encoder NAME]
+python examples/own_network.py data/wikihow-graphs -o runs [--epochs 3] [--limit 200] [--text-encoder NAME]
 """
 
 import argparse
@@ -25,7 +25,10 @@ class BilinearOptions(Settings):
 
 @register_network("bilinear")
 class Bilinear(Network):
-    """Every score is a dot product. Shapes: B goals, N candidates, d width, and one layer."""
+    """Every score is a dot product. Shapes: B goals, N candidates, d width.
+
+    Scores are logits, and `[None]` gives each its first axis, that of the layers.
+    """
 
     Options = BilinearOptions
 
