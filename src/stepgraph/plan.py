@@ -11,7 +11,7 @@ from stepgraph.graph.plans import PlanData
 from stepgraph.render import PictureAccess, any_picture, file_content, format_of, render
 
 if TYPE_CHECKING:
-    from stepgraph.graph.schedule import Schedule
+    from stepgraph.render.schedules import PlanSchedule
 
 
 class Plan(PlanData):
@@ -57,11 +57,12 @@ class Plan(PlanData):
         """`pictures` maps a step's image to the file that may be read for it, or to None."""
         return render(self, format, pictures=pictures)
 
-    def schedule(self, workers: int | None = None, done: Iterable[int] = ()) -> "Schedule":
+    def schedule(self, workers: int | None = None, done: Iterable[int] = ()) -> "PlanSchedule":
         """Times, slack and the critical path for the steps whose indices are not in `done`."""
         from stepgraph.graph.schedule import schedule
+        from stepgraph.render.schedules import PlanSchedule
 
-        return schedule(self, workers=workers, done=done)
+        return PlanSchedule.of(self, schedule(self, workers=workers, done=done))
 
     def __str__(self) -> str:
         return self.render("text").rstrip("\n")

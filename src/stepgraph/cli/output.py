@@ -45,16 +45,19 @@ class Output:
     path: Path | None
     asked: str | None
     force: bool
+    by_name: Callable[[Path], str] = format_of
 
     @classmethod
-    def of(cls, path: Path | None, format: StrEnum | None, *, force: bool) -> "Output":
-        return cls(None if str(path) == "-" else path, format and format.value, force)
+    def of(
+        cls, path: Path | None, format: StrEnum | None, *, force: bool, by_name: Callable[[Path], str] = format_of
+    ) -> "Output":
+        return cls(None if str(path) == "-" else path, format and format.value, force, by_name)
 
     @property
     def format(self) -> str:
         if self.asked or self.path is None or self._is_device:
             return self.asked or "text"
-        return "json" if self._is_json_lines else format_of(self.path)
+        return "json" if self._is_json_lines else self.by_name(self.path)
 
     @property
     def _is_json_lines(self) -> bool:
@@ -87,19 +90,19 @@ class Output:
         return to_text(plan, self.width) if self.format == "text" else render(plan, self.format)
 
     @contextmanager
-    def writing(self) -> Iterator[Callable[[str], object]]:
+    def writing(self) -> Iterator[Callable[[str | bytes], object]]:
         """Yield a function that writes UTF-8 at once. A file appears only if the block succeeds."""
         from stepgraph.files import atomic
 
         if self.path is None:
-            yield lambda text: typer.echo(text.encode(), nl=False)
+            yield lambda text: typer.echo(file_content(text, "text"), nl=False)
         elif self._is_device:
             with self.path.open("wb") as stream:
-                yield lambda text: stream.write(text.encode())
+                yield lambda text: stream.write(file_content(text, "text"))
         else:
             with atomic(self.path, overwrite=self.force) as draft, draft.open("wb") as stream:
                 yield lambda text: stream.write(file_content(text, self.format))
 
-    def write(self, text: str) -> None:
+    def write(self, text: str | bytes) -> None:
         with self.writing() as write:
             write(text)

@@ -17,6 +17,8 @@ class ScheduleFormat(StrEnum):
     json = "json"
     gantt = "gantt"
     mermaid = "mermaid"
+    csv = "csv"
+    xlsx = "xlsx"
 
 
 def register(app: typer.Typer) -> None:
@@ -39,25 +41,20 @@ def schedule(
 ) -> None:
     """Say how long a plan takes, what is ready, and who does what when."""
     from stepgraph.plan import Plan
-    from stepgraph.render.data import json_line
-    from stepgraph.render.mermaid import to_gantt
-    from stepgraph.render.text import schedule_text
+    from stepgraph.render.schedules import render_schedule, schedule_format
 
     if context.args and not done:
         raise StepgraphError(
             f"{context.args[0]!r} is one argument too many: give one plan (`arrange --together` makes one of "
             "several guides), and steps after --done."
         )
-    target = Output.of(output, format, force=force)
+    target = Output.of(output, format, force=force, by_name=schedule_format)
     target.check()
-    if target.format not in list(ScheduleFormat):
-        raise StepgraphError(f"A schedule cannot be written as {target.format}: choose text, json or gantt.")
+    if target.format == "xlsx" and target.path is None:
+        raise StepgraphError("A workbook is not text: name a file for it, as in -o schedule.xlsx.")
     loaded = Plan.parse(read_stdin(), STDIN) if plan == "-" else Plan.load(plan)
     found = loaded.schedule(workers, _indices(loaded, [*(done or ()), *context.args]))
-    if target.format == "json":
-        target.write(json_line(found.model_dump(mode="json")) + "\n")
-    else:
-        target.write(schedule_text(loaded, found, target.width) if target.format == "text" else to_gantt(loaded, found))
+    target.write(render_schedule(loaded, found, target.format, target.width))
 
 
 def _indices(plan: "PlanData", names: list[str]) -> list[int]:

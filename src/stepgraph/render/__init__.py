@@ -62,6 +62,8 @@ def format_of(path: Path) -> str:
     raise StepgraphError(f"The name {path} does not say which format to write: name a format, or end it in {known}.")
 
 
-def file_content(text: str, format: str) -> bytes:
+def file_content(text: str | bytes, format: str) -> bytes:
     """UTF-8. Excel takes a CSV file for UTF-8 only if it starts with a byte-order mark."""
+    if isinstance(text, bytes):
+        return text
     return text.encode("utf-8-sig" if format == "csv" and not text.isascii() else "utf-8")

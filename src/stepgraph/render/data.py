@@ -1,4 +1,4 @@
-"""Plans for other programs: JSON, CSV and GraphML."""
+"""Plans for other programs: JSON, CSV, workbooks and GraphML."""
 
 import csv
 import io
@@ -11,6 +11,7 @@ from stepgraph.render.wording import printable, tags
 
 # JSON escapes the first 32 control characters itself, but these can steer a terminal as well.
 _RAW_CONTROL = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_EXCEL_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel would read "_x0041_" as "A".
 
 
 def to_json(plan: PlanData) -> str:
@@ -54,10 +55,41 @@ def to_csv(plan: PlanData) -> str:
     filled = {name for row in rows for name, value in row.items() if value is not None}
     always = ["id", "text", "predecessors", "stage", "index"]
     names = list(dict.fromkeys([*always, *(name for row in rows for name in row if name in filled)]))
+    return csv_table([names, *([row.get(name) for name in names] for row in rows)])
+
+
+def csv_table(rows: list[list[Any]]) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(spreadsheet_cell, names))
-    writer.writerows([spreadsheet_cell(row.get(name)) for name in names] for row in rows)
+    writer.writerows(map(spreadsheet_cell, row) for row in rows)
+    return out.getvalue()
+
+
+def xlsx_table(rows: list[list[Any]], title: str) -> bytes:
+    """One sheet, whose first row is the header. A cell has a type, so text needs no apostrophe in it."""
+    from openpyxl import Workbook
+    from openpyxl.styles import Alignment, Font
+
+    book, wrapped = Workbook(), Alignment(vertical="top", wrap_text=True)
+    sheet = book.active
+    sheet.title, sheet.freeze_panes = title, "A2"
+    for row, values in enumerate(rows, 1):
+        for column, value in enumerate(values, 1):
+            cell = sheet.cell(row, column)
+            cell.alignment = wrapped
+            if isinstance(value, str) and value:
+                cell.value = _EXCEL_ESCAPE.sub("_x005F_", printable(value))
+                cell.data_type = "s"  # openpyxl takes "=1+1" for a formula, and "#N/A" for an error.
+                cell.quotePrefix = True  # It stays text when the cell is edited, too.
+            elif value != "":
+                cell.value = value
+    for cells in sheet.columns:
+        cells[0].font = Font(name=cells[0].font.name, size=cells[0].font.size, bold=True)
+        longest = max(len(str(cell.value or "")) for cell in cells)
+        sheet.column_dimensions[cells[0].column_letter].width = min(longest, 60) + 4
+    sheet.auto_filter.ref = sheet.dimensions
+    out = io.BytesIO()
+    book.save(out)
     return out.getvalue()
 
 
