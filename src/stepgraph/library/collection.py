@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -12,12 +12,13 @@ from stepgraph.errors import StepgraphError
 from stepgraph.files import refuse_existing
 from stepgraph.library.choosing import add_wanted, choose_way
 from stepgraph.library.encoding import encode_missing
+from stepgraph.library.language import readable
 from stepgraph.library.search import Search, advance_index, index_is_sound, open_search, remove_old_indexes
 from stepgraph.library.sources import Source, SourceLike, find_sources
 from stepgraph.library.store import Store, is_library, reading, writing
 from stepgraph.loading import load_scorer
 from stepgraph.progress import log
-from stepgraph.runtime.scoring import Embedder, Scorer, Selection
+from stepgraph.runtime.scoring import Embedder, Scorer, Selection, TextChecker
 
 if TYPE_CHECKING:
     from stepgraph.planner import Planner
@@ -33,7 +34,7 @@ class Report:
     """Read, but held already under another entry."""
     removed: int = 0
     problems: list[StepgraphError] = field(default_factory=list)
-    """One for each source that could not be read. The library keeps what it had of those."""
+    """One for each source that could not be read, or not by this model. The library keeps what it had of those."""
 
 
 class Library:
@@ -107,7 +108,8 @@ class Library:
                 _remove(store, os.fspath(name))
             replaced: set[str] = set()
             for source in find_sources(() if add is None else add, self.path, report.problems):
-                _add(store, source, replaced, report)
+                checked = partial(readable, source, embedder) if isinstance(embedder, TextChecker) else source
+                _add(store, checked, replaced, report)
             if not is_library(self.path) and not replaced:
                 raise next(iter(report.problems), StepgraphError("There is nothing to index: name a guide."))
         return report
