@@ -21,7 +21,10 @@ class Plan(PlanData):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """A plan that was saved as JSON."""
         from stepgraph.formats.document import Document
+        from stepgraph.formats.saved import NOT_A_PLAN
 
+        if os.path.isdir(path):  # noqa: PTH112  This one never raises.
+            raise StepgraphError(f"{path} is a folder, so {NOT_A_PLAN}.")
         return cls.parse(Document.open(Path(path)).content, str(path))
 
     @classmethod

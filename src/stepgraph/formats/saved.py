@@ -12,6 +12,9 @@ from stepgraph.formats.document import Document
 from stepgraph.graph.plans import PlanData
 
 P = TypeVar("P", bound=PlanData)
+NOT_A_PLAN = "this is not a saved plan: if it is a guide, arrange it first with `stepgraph arrange GUIDE -o plan.json`"
+_MAY_BE_JSON = re.compile(rb"[\s\x00\xef\xbb\xbf\xfe\xff]*+[{`]")
+"""A brace or a code fence, after any byte-order mark and spaces, in UTF-8 or UTF-16."""
 
 
 def parse_json(text: str | bytes, document: Document, line: int | None = None) -> Any:
@@ -46,11 +49,13 @@ def is_plan(value: Any) -> bool:
 
 
 def read_plan(kind: type[P], document: Document) -> P:
+    if not _MAY_BE_JSON.match(document.data):  # Ahead of decoding, which would blame a workbook's encoding.
+        raise document.error(NOT_A_PLAN)
     if len(re.findall(r'^\{"format": ?"stepgraph\.plan/', document.text, re.MULTILINE)) > 1:
         raise document.error("this is a batch of several plans: make them one with `stepgraph arrange --together`")
     value = parse_json(document.text, document) if document.text.lstrip().startswith("{") else {}
     if not is_plan(value):
-        raise document.error("this is not a saved plan: make one with `stepgraph arrange GUIDE -o plan.json`")
+        raise document.error(NOT_A_PLAN)
     return check_plan(kind, value, document)
 
 
