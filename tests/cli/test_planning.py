@@ -12,8 +12,9 @@ from typing import NamedTuple
 import pytest
 from doubles import WordScorer
 
-from stepgraph import Library, Plan, planner
+from stepgraph import Library, Plan, planner, read_steps
 from stepgraph.cli import main
+from stepgraph.formats.predecessors import stated_edges
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TEA = "Boil water\nDig a hole\nPour the water in the teapot\nWarm the teapot\n"
@@ -97,6 +98,32 @@ def test_numbers_mean_the_ids_where_those_are_shown(run):
     assert joined.plan.edges() == [(0, 2), (1, 2)]
     assert json.loads(run("schedule", "-", "--format", "json", "--done", "1", stdin=joined.out).out)["done"] == [0]
     assert run("schedule", "-", "--done", "0", stdin=joined.out).status == 2
+
+
+@pytest.mark.parametrize("column", ["Predecessor", "Predecessor(s)", "Depends_on", "Immediate predecessors"])
+def test_a_column_of_predecessors_is_read_as_on_the_web(run, column):
+    rows = ["10,Cut wood,none", "20,Sand wood,–", "30,Glue wood,Op 010 & 20", "40,Paint wood,cut wood"]
+    Path("a.csv").write_text("\n".join([f"Op,Text,{column}", *rows]), encoding="utf-8")
+    arrange = ["arrange", "a.csv", "--format", "json"]
+    assert f"--edges-from {column.lower()!r}" in run(*arrange).err
+    held = run(*arrange, "--edges-from", column, "--caution", 0)
+    assert sorted(held.plan.edges()) == sorted(stated_edges([read_steps("a.csv")])) == [(0, 2), (0, 3), (1, 2)]
+    assert "--edges-from" not in held.err
+
+
+@pytest.mark.parametrize(
+    ("table", "edges"),
+    [
+        ("Text,After\nCut,\nSand,\nGlue,1\n", [(1, 2)]),
+        ("ID,Text,After\na,Cut,\nA,Sand,\nb,Glue,A\n", [(1, 2)]),
+        ("ID,Text,After\n10,Cut,\n20,Sand,0\n", None),
+        ("ID,Text,After\n10,Cut,\n20,Sand,20\n", None),
+    ],
+)
+def test_a_predecessor_may_be_an_index_or_an_exact_id_but_no_slip(run, table, edges):
+    Path("a.csv").write_text(table)
+    result = run("arrange", "a.csv", "--edges-from", "after", "--caution", 0, "--format", "json")
+    assert (None if result.status == 2 else result.plan.edges()) == edges
 
 
 def test_output_is_overwritten_only_by_force(run):

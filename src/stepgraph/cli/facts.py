@@ -46,15 +46,12 @@ class Stated:
     def _column_edges(self, steps: "Sequence[Step]", name: Callable[[str], int | str]) -> list[tuple[int | str, int]]:
         if self.column is None:
             return []
-        wanted = self.column.casefold()
-        cells = [next((v for k, v in (s.model_extra or {}).items() if k.casefold() == wanted), None) for s in steps]
-        if all(cell is None for cell in cells):
+        from stepgraph.formats.predecessors import cell_of, column_edges
+
+        if all(cell_of(step, self.column) is None for step in steps):
             raise StepgraphError(f"No step has anything in a column {self.column!r}: check the name.")
-        edges = []
-        for index, cell in enumerate(cells):
-            parts = cell if isinstance(cell, list) else re.split(r"[,;\n]", "" if cell is None else str(cell))
-            edges += [(name(text), index) for part in parts if (text := str(part).strip()) not in ("", "-")]
-        return edges
+        # What is no id or text may be an index. If it is not, the planner refuses it.
+        return [(name(a) if isinstance(a, str) else a, b) for a, b in column_edges(steps, self.column)]
 
 
 def _pairs(texts: list[str] | None, name: Callable[[str], int | str]) -> Iterator[tuple[int | str, int | str]]:

@@ -164,10 +164,14 @@ def _assumptions(guide: "Guide", goal: str | None, ordered: bool | None, column:
         yield "Taken as unordered. If the steps are in their author's order, add --ordered."
     if goal is None and not guide.goal:
         yield "The guide has no title: say what it is for with --goal."
-    fields = {name for step in guide.steps for name in step.model_extra or ()}
-    for name in sorted(fields & {"predecessors", "depends on", "depends_on", "dependencies", "after"}):
-        if column is None:
-            yield f"To hold the plan to the column {name!r}, add --edges-from {name!r}."
+    if column is None and any(step.model_extra for step in guide.steps):
+        from stepgraph.formats.predecessors import find_column
+
+        if name := find_column(guide.steps):
+            yield (
+                f"To hold the plan to the column {name!r}, add --edges-from {name!r}. "
+                "If the column is complete, add --caution 0 as well."
+            )
 
 
 def _read_pool(name: str) -> "list[Step] | Collection":

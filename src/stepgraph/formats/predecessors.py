@@ -1,7 +1,7 @@
 """The edges that a table's column of predecessors states."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from stepgraph.data.records import Guide, Step
@@ -16,6 +16,7 @@ NAMES = (
 )
 """The earliest wins: a plan that was written as CSV has the first, beside the column that it was made from."""
 _NOBODY = frozenset({"", "-", "–", "—", "n/a", "none"})
+_FILLERS = frozenset({"", "and", "op", "step"})
 _Places = dict[str, list[int]]
 
 
@@ -32,21 +33,40 @@ def stated_edges(guides: Sequence[Guide]) -> list[tuple[int, int]]:
     everywhere = _places([step for guide in guides for step in guide.steps], 0)
     edges, start = [], 0
     for guide in guides:
-        column, own = find_column(guide.steps), _places(guide.steps, start)
-        for after, step in enumerate(guide.steps if column else (), start):
-            for name in _names((step.model_extra or {}).get(column or "", ""), everywhere):
-                found = own.get(_plain(name)) or everywhere.get(_plain(name), [])
-                if len(found) == 1 and found != [after]:
-                    edges.append((found[0], after))
-                else:
-                    log.warning(
-                        "%s: the step %r waits for %r, which does not name one other step here, so that is left out.",
-                        guide.source,
-                        (step.id or step.content[0])[:40],
-                        name[:40],
-                    )
+        column = find_column(guide.steps)
+        for before, after in column_edges(guide.steps, column, start, everywhere) if column else ():
+            if isinstance(before, int):
+                edges.append((before, after))
+            else:
+                step = guide.steps[after - start]
+                log.warning(
+                    "%s: the step %r waits for %r, which does not name one other step here, so that is left out.",
+                    guide.source,
+                    (step.id or step.content[0])[:40],
+                    before[:40],
+                )
         start += len(guide.steps)
     return list(dict.fromkeys(edges))
+
+
+def column_edges(
+    steps: Sequence[Step], column: str, start: int = 0, elsewhere: _Places | None = None
+) -> Iterator[tuple[int | str, int]]:
+    """Pairs (before, after) of positions from `start`. A name that fits no single other step comes back as it is."""
+    own = _places(steps, start)
+    places = elsewhere or own
+    exact = {step.id: position for position, step in enumerate(steps, start)}
+    ids = Counter(step.id for step in steps)
+    for after, step in enumerate(steps, start):
+        for name in _names(cell_of(step, column), places):
+            found = [exact[name]] if ids[name] == 1 else own.get(_plain(name)) or places.get(_plain(name), [])
+            yield found[0] if len(found) == 1 and found != [after] else name, after
+
+
+def cell_of(step: Step, column: str) -> object:
+    """Case does not count in the column's name."""
+    fields = step.model_extra or {}
+    return fields.get(column, next((v for name, v in fields.items() if name.casefold() == column.casefold()), None))
 
 
 def _plain(name: str) -> str:
@@ -65,9 +85,12 @@ def _places(steps: Sequence[Step], start: int) -> _Places:
 
 def _names(value: object, places: _Places) -> Iterator[str]:
     """A step's text may hold commas and spaces, so a part is split only if it names no step as it is."""
-    cell = ";".join(map(str, value)) if isinstance(value, list) else str(value)
+    if isinstance(value, list):
+        yield from (name for item in value for name in _names(item, places))
+        return
+    cell = "" if value is None else str(value)
     for part in [cell] if _plain(cell) in places else re.split(r"[,;\n]", cell):
         if _plain(part) not in _NOBODY:
-            words = [word for word in re.split(r"[\s/&+]+", part) if word not in ("", "and")]
+            words = [word for word in re.split(r"[\s/&+]+", part) if word.lower() not in _FILLERS]
             several = _plain(part) not in places and words and all(_plain(word) in places for word in words)
             yield from words if several else [part.strip()]
