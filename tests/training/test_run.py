@@ -20,6 +20,7 @@ from stepgraph.metrics.scores import Scores
 from stepgraph.models.network import Network, Outputs, register_network
 from stepgraph.runtime.folder import read_config
 from stepgraph.training.objective import PoolObjective
+from stepgraph.training.recipes import RECIPES
 from stepgraph.training.run import train
 from stepgraph.training.stream import spool
 from stepgraph.training.thresholds import choose_decoding
@@ -59,6 +60,19 @@ def test_the_command_trains_a_model_that_plans_and_can_be_continued(workshop, to
     with pytest.raises(StepgraphError, match="change the shape"):
         run_command(data, "-o", tmp_path / "third", "--from", first, "--set", "width=32")
     assert {path.name for path in tmp_path.iterdir()} == {"cache", "data", "first", "second", "tiny.toml"}
+
+
+def test_a_recipe_may_be_given_by_name(recipe, toy, tmp_path, monkeypatch):
+    monkeypatch.setitem(RECIPES, "sgan-small", lambda: recipe.changed({"schedule.epochs": 1}))
+    first = train("sgan-small", toy, tmp_path / "first")
+    assert read_config(first).training["recipe"]["schedule"]["epochs"] == 1
+    assert train(RECIPES["sgan-small"](), toy, first) == first  # Another run would be refused.
+
+    monkeypatch.setitem(RECIPES, "wider", lambda: recipe.changed({"schedule.epochs": 1, "width": 32}))
+    second = train("wider", toy, tmp_path / "second", start=first)
+    assert {k: v.shape for k, v in weights(second).items()} == {k: v.shape for k, v in weights(first).items()}
+    with pytest.raises(StepgraphError, match="no recipe called 'sgan-smal'"):
+        train("sgan-smal", toy, tmp_path / "third")
 
 
 def test_mixed_pools_with_missing_labels_train(recipe, toy, tmp_path):

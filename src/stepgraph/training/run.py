@@ -38,7 +38,7 @@ SAMPLE = 128
 
 
 def train(
-    recipe: Recipe,
+    recipe: Recipe | str,
     data: Data,
     out: str | Path,
     *,
@@ -52,8 +52,11 @@ def train(
 
     The same call again resumes an interrupted run, and returns at once if it has finished. Without `dev`, some
     whole groups are held back. `start` is a model to continue from, and `limit` keeps the first procedures only.
+    A recipe's name means what it does after `--recipe`: with `start`, the model keeps its own shape.
     """
     out, start = Path(out), None if start is None else Path(start)
+    if isinstance(recipe, str):
+        recipe = continuing(start, recipe, {}) if start else get_recipe(recipe)
     code = code_digest(find_network(recipe.network))
     join(device)
     place = choose_device(device)
