@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stepgraph.data.records import Procedure
 from stepgraph.evaluation import measures, tasks
 from stepgraph.evaluation.answers import Answer
 from stepgraph.graph.decode import Decoding, decode
@@ -13,9 +14,9 @@ from stepgraph.runtime.joint.settings import READING_TOKENS
 from stepgraph.runtime.scoring import Problem
 from stepgraph.training.builtin.sources import Sources
 
-PAIRS_KEPT = 0.93
-"""A missed dependency costs more than a needless one. On every set of ordered guides the default must keep this share
-of the true pairs, at the low end of its interval. The promise is 0.9; the rest is a margin for other guides."""
+PAIRS_KEPT, PAIRS_PROMISED = 0.93, 0.9
+"""A missed dependency costs more than a needless one. On every set of ordered guides the default must keep the first
+share of the true pairs, which leaves a margin for other guides, and the second at the low end of its interval."""
 LEFT_EMPTY = 0.85
 """The share of hopeless pools that must give an empty plan, with two standard errors to spare."""
 _THRESHOLDS: list[float] = np.round(np.arange(0.2, 0.76, 0.025), 3).tolist()
@@ -24,23 +25,35 @@ _THRESHOLDS: list[float] = np.round(np.arange(0.2, 0.76, 0.025), 3).tolist()
 def calibrate(scorer: JointScorer, sources: Sources) -> tuple[tuple[float, float], Decoding]:
     held = dict(sources.held_back)
     held["wikihow-graphs"] = held["wikihow-graphs"] + held["wikihow-edges"]
+    held["recipes"] = held["recipes"] + held["written-guides"]  # Alone, the recipes are too few for an interval.
     shuffled = [_Read(scorer, tasks.shuffled_tasks(held[name])) for name in ("wikihow-graphs", "proscript")]
-    ordered = [_Read(scorer, tasks.guide_tasks(held[name])) for name in ("wikihow-graphs", "recipes", "written-guides")]
+    ordered = [_Read(scorer, tasks.guide_tasks(held[name])) for name in ("wikihow-graphs", "recipes")]
     loose, strict = _temperature(shuffled), _temperature(ordered)
 
     def unordered_worth(threshold: float) -> float:
         return sum(measures.plan_score(each.answers(loose, threshold)).value for each in shuffled)
 
-    def is_cautious(threshold: float) -> bool:
-        kept = (measures.pairs_kept(each.answers(strict, threshold)) for each in ordered)
-        return not any(figure.interval()[0] < PAIRS_KEPT for figure in kept)
-
     return (loose, strict), Decoding(
         relevance=_relevance_threshold(scorer, sources),
         # Unordered pairs that are likelier related than not are never left to run side by side.
         before=max((threshold for threshold in _THRESHOLDS if threshold <= 0.5), key=unordered_worth),
-        before_ordered=next(filter(is_cautious, reversed(_THRESHOLDS)), _THRESHOLDS[0]),
+        before_ordered=_cautious_threshold(ordered, strict),
     )
+
+
+def kept_cautious(scorer: JointScorer, held_back: Sequence[Procedure]) -> Decoding:
+    """The scorer's thresholds, lowered if teaching has left it so unsure that ordered guides would lose true pairs."""
+    decoding, guides = scorer.decoding, [task for task in tasks.guide_tasks(held_back) if task.ordered]
+    cautious = _cautious_threshold([_Read(scorer, guides)], scorer.settings.temperatures[1]) if guides else 1.0
+    return decoding.model_copy(update={"before_ordered": min(cautious, decoding.before_ordered)})
+
+
+def _cautious_threshold(sets: Sequence["_Read"], temperature: float) -> float:
+    def is_cautious(threshold: float) -> bool:
+        kept = (measures.pairs_kept(each.answers(temperature, threshold)) for each in sets)
+        return not any(figure.value < PAIRS_KEPT or figure.interval()[0] < PAIRS_PROMISED for figure in kept)
+
+    return next(filter(is_cautious, reversed(_THRESHOLDS)), _THRESHOLDS[0])
 
 
 class _Read:
