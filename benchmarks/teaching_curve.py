@@ -19,7 +19,7 @@ import numpy as np
 from stepgraph import Planner
 from stepgraph.data.datasets import find_split, read_procedures
 from stepgraph.evaluation.answers import Answer, planner_answers, trivial_answers
-from stepgraph.evaluation.measures import edge_score, pair_macro_f1
+from stepgraph.evaluation.measures import edge_score, pair_macro_f1, pairs_kept
 from stepgraph.evaluation.tasks import guide_tasks
 from stepgraph.training.teaching import as_text, teach
 
@@ -27,6 +27,7 @@ COLUMNS = {
     "Edge F1": ".3f",
     "Edge errors": ".0f",
     "Pair F1": ".3f",
+    "Pairs kept": ".2f",
     "Edge F1 elsewhere": ".3f",
     "Pair F1 elsewhere": ".3f",
 }
@@ -39,6 +40,7 @@ def figures(own: Sequence[Answer], other: Sequence[Answer]) -> list[float]:
         edge_score(own).value,
         errors,
         pair_macro_f1(own).value,
+        pairs_kept(own).value,
         edge_score(other).value,
         pair_macro_f1(other).value,
     ]

@@ -1,15 +1,22 @@
 """The built-in model's whole training, on a tiny encoder and toy data."""
 
+import gzip
+import json
+import shutil
+import sys
+
 import numpy as np
 import pytest
 from tiny import tiny_encoders, toy_procedures
+from training.test_processes import TORCHRUN, launch
 
-from stepgraph import Planner, Step, StepgraphError
+from stepgraph import Planner, Procedure, Step, StepgraphError
 from stepgraph.data.datasets import write_procedures
 from stepgraph.graph.orders import closure, to_matrix
 from stepgraph.runtime.folder import read_config, read_weights
+from stepgraph.runtime.scoring import Problem
 from stepgraph.training.builtin import Tuning, fine_tune, train_builtin
-from stepgraph.training.builtin.sources import GRAPH_SETS
+from stepgraph.training.builtin.sources import GRAPH_SETS, OWN_DATA, Sources
 
 PROCEDURES = toy_procedures(20)
 
@@ -64,6 +71,30 @@ def test_a_second_run_reuses_the_stages_and_overwrites_nothing(trained):
     train_builtin(trained, trained / "again", changes=changes(trained))
     assert read_config(trained / "again") == read_config(trained / "model")
     assert stamps == {file: file.stat().st_mtime_ns for file in stamps}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses the loopback interface `lo`")
+def test_two_processes_train_the_same_model(trained, tmp_path):
+    (graphs,) = (trained / "stepgraph-stages").glob("graphs-*")
+    shutil.copytree(graphs, tmp_path / "stepgraph-stages" / graphs.name)  # Exporting is slow, and one process does it.
+    (tmp_path / "recipe.json").write_text(json.dumps(changes(trained)))
+    launch(TORCHRUN, f"train {trained} -o two --recipe=builtin --config=recipe.json", tmp_path)
+    pool = [Problem("make the kite", [step for procedure in PROCEDURES[:3] for step in procedure.steps])]
+    one, two = (Planner.load(folder).scorer for folder in (trained / "model", tmp_path / "two"))
+    assert np.allclose(one.relevance(pool)[0].scores, two.relevance(pool)[0].scores, atol=0.01)
+    assert np.allclose(one.dependencies(pool)[0].before, two.dependencies(pool)[0].before, atol=0.01)
+
+
+def test_our_labels_join_the_guides_of_their_id_and_length(trained, tmp_path):
+    with gzip.open(OWN_DATA / "wikihow-edges.jsonl.gz") as lines:
+        first, second = json.loads(next(lines)), json.loads(next(lines))
+    for name in GRAPH_SETS:
+        shutil.copytree(trained / name, tmp_path / name)
+    lengths = {first["id"]: first["length"], second["id"]: second["length"] + 1, "other": 4}
+    guides = [Procedure(id=name, goal="g", steps=["a"] * length) for name, length in lengths.items()]
+    write_procedures(tmp_path / "wikihow" / "train.jsonl", guides)
+    (labelled,) = Sources.read(tmp_path, limit=5).train["wikihow-edges"]
+    assert (labelled.id, labelled.edges) == (first["id"], [tuple(edge) for edge in first["edges"]])
 
 
 def test_fine_tuning_learns_a_correction_and_keeps_the_encoder(trained):

@@ -61,7 +61,13 @@ def teach(
         except ValidationError as error:
             raise StepgraphError(f"The tuning is not valid: {first_problem(error)}.") from None
         fine_tune(
-            folder, taught, draft, tuning=settings, device=device, on_progress=lambda s: on_progress(0.1 + 0.8 * s)
+            folder,
+            taught,
+            draft,
+            held_back=list(filter(_has_graph, held_back)),
+            tuning=settings,
+            device=device,
+            on_progress=lambda s: on_progress(0.1 + 0.8 * s),
         )
         after = score(Planner.load(draft, device=device), held_back)
         lesson = Lesson(

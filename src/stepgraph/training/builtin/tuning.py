@@ -13,6 +13,7 @@ from stepgraph.models.devices import choose_device
 from stepgraph.models.joint.network import JointNetwork
 from stepgraph.runtime.folder import check_destination, read_config
 from stepgraph.runtime.joint.settings import FINDING_TOKENS
+from stepgraph.training.builtin.calibration import kept_cautious
 from stepgraph.training.builtin.choosing import ChoosingObjective
 from stepgraph.training.builtin.corpus import Corpus
 from stepgraph.training.builtin.linking import Example, LinkingObjective, examples_of
@@ -49,6 +50,7 @@ def fine_tune(
     procedures: Sequence[Procedure],
     out: Path,
     *,
+    held_back: Sequence[Procedure] = (),
     tuning: Tuning | None = None,
     device: str | None = None,
     overwrite: bool = False,
@@ -56,7 +58,8 @@ def fine_tune(
 ) -> None:
     """Write to `out` the model `base`, taught these procedures' graphs, marked words and dropped steps.
 
-    The encoder of single texts stays as it is, so libraries made with `base` need no new encoding.
+    The encoder of single texts stays as it is, so libraries made with `base` need no new encoding. `held_back`
+    procedures can only make the model more cautious.
     """
     tuning = tuning or Tuning()
     check_destination(out, overwrite=overwrite)
@@ -80,9 +83,8 @@ def fine_tune(
     if tuning.choosing_rate and any(procedure.distractors for procedure in procedures):
         _teach_choices(network, procedures, tuning.choosing_rate, schedule)
     taught = [*config.training.get("taught", []), {"procedures": len(procedures), **tuning.model_dump()}]
-    network.save(
-        out, config.decoding, config.training | {"taught": taught}, graphs=base, overwrite=overwrite, dither=True
-    )
+    decoding = kept_cautious(network.scorer(config.decoding), held_back)
+    network.save(out, decoding, config.training | {"taught": taught}, graphs=base, overwrite=overwrite, dither=True)
 
 
 def _teach_choices(network: JointNetwork, procedures: Sequence[Procedure], rate: float, schedule: Schedule) -> None:
