@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from stepgraph import Planner, Request, Step, StepgraphError
+from stepgraph.data.datasets import read_procedures
+from stepgraph.graph.orders import closure, to_matrix
 from stepgraph.runtime.folder import BUILT_IN
 from stepgraph.runtime.scoring import Problem
 
@@ -106,6 +108,17 @@ def test_long_guides_work_and_cut_text_is_reported(built_in):
     assert len(plan.steps) == 103
     assert all(waits(plan, start + 3, start + 5) for start in range(0, 102, 6))
     assert [note for note in plan.notes if "Only the start of" in note and "Stir the batter" in note]
+
+
+def test_a_long_ordered_guide_keeps_nine_tenths_of_its_true_pairs(built_in):
+    parts = read_procedures(Path(__file__).parents[2] / "benchmarks" / "everyday.jsonl")[::3]
+    steps = [step for part in parts for step in part.steps]
+    starts = np.cumsum([0, *(len(part.steps) for part in parts)])
+    edges = [(start + a, start + b) for start, part in zip(starts, parts, strict=False) for a, b in part.edges]
+    plan = built_in.arrange("Jobs for today", steps, ordered=True)
+    found, true = (closure(to_matrix(each, len(steps))) for each in (plan.edges(), edges))
+    assert found[true].mean() >= 0.9
+    assert len(plan.stages()) < len(steps) * 0.75
 
 
 @pytest.mark.parametrize(

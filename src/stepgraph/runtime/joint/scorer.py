@@ -150,19 +150,28 @@ class JointScorer:
         size = self.settings.bert["hidden_size"]
         vectors = [np.empty((1, len(tokens) - 1, size), dtype=np.float32) for tokens, _ in guides]
         alphas: list[list[Floats]] = [[np.empty(0)] * (len(tokens) - 1) for tokens, _ in guides]
+        nearby: list[list[tuple[slice, Floats]]] = [[] for _ in guides]
         for batch in batches_by_width(reader_widths([part[1] for part in parts]), BATCH_TOKENS):
             mine = [parts[i] for i in batch]
             inputs = reader_inputs([(tokens, guides[number][1]) for number, tokens, _, _ in mine], self.vocabulary)
             steps, alpha = self.engine.run("reader", inputs)
             word_owners = inputs["owners"] * inputs["words"]
-            for row, (number, _, span, answered) in enumerate(mine):
+            for row, (number, tokens, span, answered) in enumerate(mine):
+                if guides[number][1] and len(span) < len(alphas[number]):
+                    local = self._link(steps[row : row + 1, : len(span)], (tokens, True))
+                    nearby[number].append((slice(span.start, span.stop), local))
                 for step in answered:
                     vectors[number][0, step] = steps[row, step - span.start]
                     alphas[number][step] = alpha[row, word_owners[row] == step - span.start + 1]
-        return [
-            (self.engine.run("linker", {"steps": steps, **link_inputs([guide], self.rarity)})[0][0], alpha)
-            for guide, steps, alpha in zip(guides, vectors, alphas, strict=True)
-        ]
+        logits = [self._link(steps, guide) for steps, guide in zip(vectors, guides, strict=True)]
+        # Among very many steps the pair network grows lax, so a wait that a window shows on its own is kept.
+        for whole, found in zip(logits, nearby, strict=True):
+            for place, local in found:
+                whole[place, place] = np.maximum(whole[place, place], local)
+        return list(zip(logits, alphas, strict=True))
+
+    def _link(self, steps: Floats, guide: tuple[Tokens, bool]) -> Floats:
+        return np.asarray(self.engine.run("linker", {"steps": steps, **link_inputs([guide], self.rarity)})[0][0])
 
     def tokens(self, goal: str, steps: Sequence[Step], most: int) -> Tokens:
         first, rest = (
