@@ -19,7 +19,7 @@ PAIRS_KEPT, PAIRS_PROMISED = 0.93, 0.9
 share of the true pairs, which leaves a margin for other guides, and the second at the low end of its interval."""
 LEFT_EMPTY = 0.85
 """The share of hopeless pools that must give an empty plan, with two standard errors to spare."""
-_THRESHOLDS: list[float] = np.round(np.arange(0.2, 0.76, 0.025), 3).tolist()
+_THRESHOLDS: list[float] = np.round(np.arange(0.05, 0.76, 0.025), 3).tolist()
 
 
 def calibrate(scorer: JointScorer, sources: Sources) -> tuple[tuple[float, float], Decoding]:
