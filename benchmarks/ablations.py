@@ -80,8 +80,12 @@ stages.practise()
 with_it = measured(stages, shuffled, measures.plan_score)
 show("practice on self-labelled guides", "F1 of steps and pairs, shuffled wikihow-graphs", without, with_it)
 stages.polish()
-for (name, job), without in zip(jobs.items(), linked, strict=True):
-    show("practice, then our own data", f"edge F1, {name}", without, measured(stages, *job))
+final = [measured(stages, *job) for job in jobs.values()]
+for name, without, with_it in zip(jobs, linked, final, strict=True):
+    show("practice, then our own data", f"edge F1, {name}", without, with_it)
+stages.network.reader.keep_steps_apart()
+apart = measured(stages, scripts, measures.end_edge_score)
+show("steps see steps (switched off after training)", "edge F1, proscript", apart, final[-1])
 
 mrr, near_f1 = short_chooser()
 show("the topic table (short)", "MRR", short_chooser({"topic_width": 0})[0], mrr)

@@ -25,10 +25,15 @@ class Reader(nn.Module):
         # What each head adds to its attention, by how the two tokens' steps are related.
         bias = torch.zeros(len(self.layers), _FAR_AFTER + 1, bert.config.num_attention_heads)
         bias[:, _SAME] = 1.5
-        if not steps_see_steps:
-            bias[:, _UNORDERED:] = MASKED
         self.relation_bias = nn.Parameter(bias)
         self.word, self.goal, self.attend = nn.Linear(size, width), nn.Linear(size, width), nn.Linear(width, 1)
+        if not steps_see_steps:
+            self.keep_steps_apart()
+
+    @torch.no_grad()
+    def keep_steps_apart(self) -> None:
+        """From now on a word attends only to its own step and to the goal, as in SGAN."""
+        self.relation_bias[:, _UNORDERED:] = MASKED
 
     def forward(
         self, ids: Tensor, positions: Tensor, owners: Tensor, words: Tensor, ordered: Tensor, slots: Tensor
