@@ -142,8 +142,9 @@ def test_another_language_is_refused_with_the_cure(built_in, goal, steps):
     [
         ["Sauté the jalapeños", "Purée the tomatillos", "Garnish with crème fraîche and pico de gallo"],
         ["Deburr flange", "Anodize bracket", "Torque M8 fasteners", "Loctite threads"],
+        ["Use electrodialysis", "Add decanoic acid", "Use nanofiltration", "Desalinate brine", "Use osmosis"],
         ["kubectl apply -f deploy.yaml", "Run terraform plan", "Rebase onto main"],
     ],
 )
 def test_english_with_strange_words_is_planned(built_in, steps):
-    assert len(built_in.arrange("Finish the job", steps).steps) == len(steps)
+    assert len(built_in.arrange("Finish job", steps).steps) == len(steps)

@@ -8,7 +8,10 @@ from collections.abc import Callable, Sequence
 
 from stepgraph.errors import StepgraphError
 
-_ENGLISH = frozenset("the and with your of to from it until into for that this then off out up you are each".split())
+_ENGLISH = frozenset(
+    "the and with your of to from it until into for that this then off out up you are each when "
+    "use using add make put apply check run mix heat wash".split()  # Terse jargon has verbs, if no articles.
+)
 _FOREIGN = frozenset(
     "der das und mit ein eine einen dem den auf aus zu im het een van en le les des du et dans avec une sur pour "
     "el los las del y con una para de la il di che nel nella gli da do com uma os na och att og til ve bir".split()
