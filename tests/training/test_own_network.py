@@ -59,6 +59,7 @@ def test_a_model_of_older_code_is_not_passed_off_as_the_new(define, recipe, tmp_
     define()
     first = read_config(out := train(recipe, DATA, tmp_path / "model")).checksum
     define("        order =", "        # Only a comment.\n\n        order =")
+    caplog.clear()  # Training may have reported its progress.
     Planner.load(out)
     assert caplog.text == ""
     assert train(recipe, DATA, out) == out and "nothing is trained" in caplog.text

@@ -44,7 +44,7 @@ def test_neither_the_old_model_nor_other_files_are_replaced(tmp_path):
     for out, overwrite, words in [
         (tmp_path / "old", True, "old model is kept"),
         (tmp_path, False, "already exists"),
-        (tmp_path, True, "not a stepgraph model"),
+        (tmp_path, True, "something other than a model, notes.txt"),
     ]:
         with pytest.raises(StepgraphError, match=words):
             teach(RULES, out, in_use=out if out.name == "old" else find_model(None), overwrite=overwrite)
