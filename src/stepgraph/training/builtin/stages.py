@@ -69,18 +69,20 @@ class Stages:
         if not settings:
             return
         again = most_sequential(seen, sources.train["wikihow-graphs"], math.ceil(settings.share * len(seen)))
-        fresh = sources.retrieval(recipe.matching.share + recipe.choosing.share, 1)
-        corpus = Corpus.of([*fresh, *again], network.vocabulary, FINDING_TOKENS)
+        corpus = Corpus.of([*self._spare(), *again], network.vocabulary, FINDING_TOKENS)
         self.finding.append(recipe.choosing.share)
         self.run("grouping", MatchingObjective(network, corpus, settings), self.finding, settings)
 
     def gather_topics(self) -> None:
         recipe, network = self.recipe, self.network
         if recipe.design.topic_width:
-            fresh = self.sources.retrieval(recipe.matching.share + recipe.choosing.share, 1)
-            corpus = Corpus.of([*self.seen.procedures, *fresh], network.vocabulary, FINDING_TOKENS)
+            corpus = Corpus.of([*self.seen.procedures, *self._spare()], network.vocabulary, FINDING_TOKENS)
             inputs: list[object] = [recipe.choosing.share, recipe.design.topic_width]
             self.run("topics", TopicObjective(network, corpus, recipe.topics), inputs, recipe.topics)
+
+    def _spare(self) -> list[Procedure]:
+        """The retrieval data that neither matching nor choosing takes."""
+        return self.sources.retrieval(self.recipe.matching.share + self.recipe.choosing.share, 1)
 
     def choose(self) -> None:
         recipe, network = self.recipe, self.network

@@ -7,7 +7,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
 from stepgraph.data.records import Procedure
-from stepgraph.graph.orders import Ints, closure
+from stepgraph.graph.orders import closure
 from stepgraph.graph.targets import step_graph
 
 
@@ -24,36 +24,32 @@ def unlabelled_shares(
     others = [guide for guide in fresh if guide.id not in taken]
     if not others or shares == 1 or not count:
         return [broad, *[()] * (shares - 1)]
-    best = _by_sequence(others, labelled)[: 2 * (count - len(broad))]
+    best = most_sequential(others, labelled, 2 * (count - len(broad)))
     # Half of them, by lot: the very top of the ranking is nearly all menus and buttons.
-    picked = np.random.default_rng(0).permutation(best)[: count - len(broad)]
-    return [broad, *([others[i] for i in part] for part in np.array_split(picked, shares - 1))]
+    picked = np.random.default_rng(0).permutation(len(best))[: count - len(broad)]
+    return [broad, *([best[i] for i in part] for part in np.array_split(picked, shares - 1))]
 
 
 def sequential_shares(
     guides: Sequence[Procedure], labelled: Sequence[Procedure], count: int, shares: int
 ) -> list[Sequence[Procedure]]:
     """The `count` most sequential of `guides`, in equal shares."""
-    fresh = _fresh(guides, labelled) or guides
-    picked = np.random.default_rng(1).permutation(_by_sequence(fresh, labelled)[:count])
-    return [[fresh[i] for i in part] for part in np.array_split(np.resize(picked, max(len(picked), shares)), shares)]
+    best = most_sequential(_fresh(guides, labelled) or guides, labelled, count)
+    picked = np.random.default_rng(1).permutation(len(best))
+    return [[best[i] for i in part] for part in np.array_split(np.resize(picked, max(len(picked), shares)), shares)]
 
 
 def most_sequential(guides: Sequence[Procedure], labelled: Sequence[Procedure], count: int) -> list[Procedure]:
-    return [guides[i] for i in _by_sequence(guides, labelled)[:count]]
+    """The `count` guides whose words most suggest that each step waits for the last."""
+    words = TfidfVectorizer(sublinear_tf=True)
+    ordered_pairs = [closure(step_graph(p)).sum() / max(1, len(p.steps) * (len(p.steps) - 1) / 2) for p in labelled]
+    guess = Ridge(solver="lsqr").fit(words.fit_transform(map(_text, labelled)), ordered_pairs)
+    return [guides[i] for i in np.argsort(-guess.predict(words.transform(map(_text, guides))), kind="stable")[:count]]
 
 
 def _fresh(guides: Sequence[Procedure], labelled: Sequence[Procedure]) -> list[Procedure]:
     known = {procedure.id for procedure in labelled}
     return [guide for guide in guides if guide.id not in known and len(guide.steps) > 3]
-
-
-def _by_sequence(guides: Sequence[Procedure], labelled: Sequence[Procedure]) -> Ints:
-    """The places of `guides`, from those whose words most suggest that each step waits for the last."""
-    words = TfidfVectorizer(sublinear_tf=True)
-    ordered_pairs = [closure(step_graph(p)).sum() / max(1, len(p.steps) * (len(p.steps) - 1) / 2) for p in labelled]
-    guess = Ridge(solver="lsqr").fit(words.fit_transform(map(_text, labelled)), ordered_pairs)
-    return np.argsort(-guess.predict(words.transform(map(_text, guides))), kind="stable")
 
 
 def _text(procedure: Procedure) -> str:
